@@ -17,11 +17,12 @@ from typing import Any
 from ..interface.faults import InputError
 from .layout import find_layout, header_among, rows, split
 from .text import check_text, open_bytes
+from .wide import read_wide
 
 _HEAD = 60
 """Lines in which to look for the header."""
 _WIDE = 500
-"""Columns from which a table is worth pyarrow's parser."""
+"""Columns from which a table is worth `read_wide`."""
 
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 BINARY_SUFFIXES = _WORKBOOKS + _PARQUET
@@ -68,7 +69,7 @@ def _delimited(path: Path, identifiers: Sequence[str], encoding: str) -> Sheet:
         names = ["", *names]
 
     def read(positions: Sequence[int]) -> Columns:
-        if len(names) > _WIDE and (columns := _regular(path, encoding, separator, header, len(names), positions)):
+        if len(names) > _WIDE and (columns := read_wide(path, encoding, separator, header + 1, len(names), positions)):
             return columns
         with io.TextIOWrapper(open_bytes(path), encoding) as stream:
             return _select(_checked_rows(path, stream, separator, header, names), positions)
@@ -111,41 +112,6 @@ def _checked_rows(
 def _select(table: Iterable[Sequence[object]], positions: Sequence[int]) -> Columns:
     kept = [[_as_text(row[position]) if position < len(row) else "" for position in positions] for row in table]
     return [[row[column] for row in kept] for column in range(len(positions))]
-
-
-def _regular(
-    path: Path, encoding: str, separator: str, header: int, width: int, positions: Sequence[int]
-) -> Columns | None:
-    """Some columns of a wide table, a block at a time. None if it is irregular, and must be read row by row."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow
-
-    names = [str(position) for position in range(width)]
-    wanted = [names[position] for position in (*positions, -1)]
-    columns: Columns = [[] for _ in positions]
-    try:
-        with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-            for block in arrow.open_csv(
-                stream,
-                arrow.ReadOptions(
-                    column_names=names,
-                    skip_rows=header + 1,
-                    block_size=1 << 22,
-                    encoding=encoding.removesuffix("-sig"),
-                    use_threads=False,
-                ),
-                arrow.ParseOptions(delimiter=separator),
-                arrow.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
-            ):
-                *chosen, last = (column.to_pylist() for column in block.columns)
-                # A quote left open in the last column swallows the rows below it without an error.
-                if any("\n" in cell or "\r" in cell for cell in last) or any('"' in "".join(part) for part in chosen):
-                    return None
-                for column, part in zip(columns, chosen, strict=True):
-                    column += part
-    except pa.ArrowInvalid:
-        return None
-    return columns
 
 
 def _workbook(path: Path, identifiers: Sequence[str]) -> Sheet:
