@@ -1,16 +1,15 @@
 """A cohort's edges from one or more files per subject."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from harness import Edges, Faults, InputError, Request, check_shape, listing, region_count
 
+from ..threads import in_threads
 from .cache import Parsed, cached
 from .containers import Stored
 from .edges import are_correlations, mean_of_runs, reordered, stored
@@ -18,11 +17,7 @@ from .options import Format
 from .patterns import Scan
 from .runs import Run, alignment, in_file, read_arrays, regions_of_series, to_run
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 _BATCH_BYTES = 1_000_000
-_MOST_THREADS = 8
 _MOST_NAMED = 500
 
 Atlas = tuple[int, tuple[str, ...]]
@@ -52,7 +47,7 @@ def _gather(scans: Sequence[Scan], form: Format, request: Request, *, correlatio
     rows, faults = _Rows(len(scans), form), Faults()
     averages = correlations and any(len(scan.runs) > 1 for scan in scans)
     done, against_options = 0, list[Path]()
-    for results in _in_threads(lambda batch: _read_batch(batch, form), _batches(scans), request.cores):
+    for results in in_threads(lambda batch: _read_batch(batch, form), _batches(scans), request.cores):
         for runs in results:
             pairs = zip(scans[done].runs, runs, strict=True)
             against_options += (path for path, run in pairs if isinstance(run, InputError) and run.faults[0].key)
@@ -84,18 +79,6 @@ def _batches(scans: Sequence[Scan]) -> list[Sequence[Scan]]:
     largest = max(sum(path.stat().st_size for path in scan.runs if path.is_file()) for scan in sample)
     step = min(128, max(1, _BATCH_BYTES // max(1, largest)))
     return [scans[start : start + step] for start in range(0, len(scans), step)]
-
-
-def _in_threads(function: Callable[[T], R], items: Sequence[T], cores: int) -> Iterator[R]:
-    """Results in order, with few of them waiting in memory."""
-    threads = min(cores, _MOST_THREADS)
-    waiting: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
 
 
 def _read_batch(scans: Sequence[Scan], form: Format) -> list[list[Run | InputError]]:

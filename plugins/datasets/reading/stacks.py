@@ -1,21 +1,23 @@
 """A cohort's edges from one file that holds every subject."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness import Faults, InputError, Request, check_shape, listing, match_subjects, read_subjects
+from harness import Indices, InputError, Request, check_shape, listing, match_subjects, read_subjects
 
+from ..threads import in_threads
+from .blocks import subject_blocks
 from .cache import Parsed, cached
 from .containers import Stored, open_array
 from .edges import Numbers, find_packing, is_symmetric, likely_regions, matrix_edges, reordered, stored
 from .options import Format
 from .runs import alignment, counts_up, in_file
 
-_BLOCK_VALUES = 4_000_000
 _MOST_NAMED = 20
 
 
@@ -41,7 +43,7 @@ def read_stack(path: Path, subjects: Sequence[str] | None, form: Format, request
             axis = 0 if subjects is None else _subject_axis(path, stack.values, len(subjects))
             for labels in (stack.rows, stack.columns)[axis] if stack.values.ndim == 2 else (), *stack.identifiers:
                 _check_labels(path, labels, subjects or ())
-            return _parse(path, stack, axis, subjects, form, request.progress)
+            return _parse(path, stack, axis, subjects, form, request)
 
     return cached(request.cache, [path], (form, subjects), parse)
 
@@ -96,12 +98,7 @@ def _check_labels(path: Path, labels: Sequence[str], subjects: Sequence[str]) ->
 
 
 def _parse(
-    path: Path,
-    stack: Stored,
-    axis: int,
-    subjects: Sequence[str] | None,
-    form: Format,
-    progress: Callable[[int, int], None],
+    path: Path, stack: Stored, axis: int, subjects: Sequence[str] | None, form: Format, request: Request
 ) -> Parsed:
     values, count = stack.values, stack.values.shape[axis]
     labels: tuple[str, ...] = ()
@@ -125,31 +122,26 @@ def _parse(
             return Parsed(values)
     check_shape(count, regions)
     order = alignment(labels, form.names)
-    edges, faults, named = np.empty((count, regions * (regions - 1) // 2), np.float32), Faults(), 0
-    for row, array in enumerate(_each_subject(values, axis, progress)):
-        try:
-            own = to_edges(array)
-        except InputError as error:
-            faults.add(f'{path}, subject "{subjects[row] if subjects else row + 1}": {error}')
-            if (named := named + 1) == _MOST_NAMED:
-                break
-        else:
-            edges[row] = stored(reordered(own, order) if order else own, fisher_z=form.fisher_z)
-    faults.raise_any()
+    edges, faults = np.empty((count, regions * (regions - 1) // 2), np.float32), list[str]()
+
+    def convert(part: tuple[Indices, Numbers]) -> list[str]:
+        found = []
+        for row, array in zip(*part, strict=True):
+            try:
+                own = to_edges(np.ascontiguousarray(array))
+                edges[row] = stored(reordered(own, order) if order else own, fisher_z=form.fisher_z)
+            except InputError as error:
+                found.append(f'{path}, subject "{subjects[row] if subjects else row + 1}": {error}')
+        return found
+
+    for start, block in subject_blocks(values, axis, request.cores):
+        rows = start + np.arange(len(block))
+        parts = zip(np.array_split(rows, request.cores), np.array_split(block, request.cores), strict=True)
+        faults += chain(*in_threads(convert, parts, request.cores))
+        del block, parts
+        if len(faults) >= _MOST_NAMED:
+            break
+        request.progress(int(rows[-1]) + 1, count)
+    if faults:
+        raise InputError(*faults[:_MOST_NAMED])
     return Parsed(edges, labels)
-
-
-def _each_subject(values: Any, axis: int, progress: Callable[[int, int], None]) -> Iterator[Numbers]:
-    """Read in blocks, so that the whole stack is never in memory."""
-    count = values.shape[axis]
-    step = max(1, _BLOCK_VALUES * count // values.size)
-    if not isinstance(values, np.ndarray):
-        # A compressed chunk is unpacked once for each block that it reaches into.
-        spanned = values.chunks[axis] if values.chunks else count if axis else 1
-        step = min(max(step // spanned, 1) * spanned, max(step, count // 8))
-        values = values.astype(np.float32) if step * values.size > _BLOCK_VALUES * count else values
-    for start in range(0, count, step):
-        block = values[start : start + step] if axis == 0 else np.moveaxis(values[..., start : start + step], -1, 0)
-        yield from map(np.array, block)
-        del block
-        progress(min(start + step, count), count)

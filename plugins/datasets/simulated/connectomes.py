@@ -1,12 +1,12 @@
 """Simulated correlation matrices: four networks, whose six couplings differ between subjects."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
 from harness import Edges, Floats, Indices
+
+from ..threads import in_threads
 
 NETWORKS = 4
 PAIRS = np.tril_indices(NETWORKS, -1)
@@ -44,14 +44,8 @@ def draw_connectomes(
         means = averaging @ loadings
         couplings[part] = (means @ means.mT)[:, *PAIRS]
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
-        pending: deque[Future[None]] = deque()
-        for chunk in _loadings(rng, families, sites, regions):
-            pending.append(pool.submit(fill, *chunk))
-            if len(pending) > 2 * cores:
-                pending.popleft().result()
-        for future in pending:
-            future.result()
+    with threadpool_limits(1, "blas"):
+        list(in_threads(lambda chunk: fill(*chunk), _loadings(rng, families, sites, regions), cores))
     return edges, couplings
 
 

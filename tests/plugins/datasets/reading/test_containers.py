@@ -221,7 +221,7 @@ def test_several_arrays_are_listed(load, truth):
 
 @pytest.mark.parametrize("form", ["corr_mat-v73.mat", "subjects-first-v73.mat"])
 def test_a_v73_stack_loads_in_under_twice_its_edges(load, form, monkeypatch):
-    monkeypatch.setattr("harness_plugins.datasets.reading.stacks._BLOCK_VALUES", 20_000)
+    monkeypatch.setattr("harness_plugins.datasets.reading.blocks._BLOCK_VALUES", 20_000)
     matrices = np.broadcast_to(np.eye(80), (400, 80, 80))
     save_v73("fc.mat", fc=matrices.T if form.startswith("corr") else matrices)
     np.savetxt("subjects", np.arange(400))

@@ -1,10 +1,14 @@
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from harness import InputError
+from harness_plugins.datasets.reading import blocks
 
 
 @pytest.fixture
@@ -112,3 +116,33 @@ def test_the_cbig_example_is_read_as_it_lies(load, data):
     )
     np.testing.assert_allclose(cohort.edges.T, loadmat(f"{example}_fc.mat")["corr_mat"][np.tril_indices(40, -1)], 1e-6)
     assert cohort.phenotypes.loc["3"].tolist() == [60, 0.15]
+
+
+@given(
+    chunks=st.tuples(st.integers(1, 7), st.integers(1, 7), st.integers(1, 7)),
+    block=st.sampled_from([49, 200, 10_000]),
+    last=st.booleans(),
+    dtype=st.sampled_from(["<f8", ">f4"]),
+    shuffle=st.booleans(),
+)
+def test_compressed_chunks_of_any_shape_give_the_same_edges(
+    load, truth, monkeypatch, chunks, block, last, dtype, shuffle
+):
+    monkeypatch.setattr(blocks, "_BLOCK_VALUES", block)
+    with h5py.File("fc.h5", "w") as file:
+        values = truth.matrices.T if last else truth.matrices
+        file.create_dataset("fc", data=values.astype(dtype), chunks=chunks, compression="gzip", shuffle=shuffle)
+    Path("subjects.txt").write_text("\n".join(truth.subjects))
+    np.testing.assert_allclose(load(connectomes="fc.h5", subjects="subjects.txt").edges, truth.edges, atol=1e-6)
+
+
+def test_a_chunk_that_was_never_written_is_missing_and_a_damaged_one_is_refused(load, truth):
+    Path("subjects.txt").write_text("\n".join(truth.subjects))
+    with h5py.File("fc.h5", "w") as file:
+        stack = file.create_dataset("fc", (12, 7, 7), "f8", chunks=(1, 7, 7), compression="gzip", fillvalue=np.nan)
+        stack[:11] = truth.matrices[:11]
+    assert np.isnan(load(connectomes="fc.h5", subjects="subjects.txt").edges).all(axis=1).tolist() == [0] * 11 + [1]
+    with h5py.File("fc.h5", "r+") as file:
+        file["fc"].id.write_direct_chunk((11, 0, 0), file["fc"].id.read_direct_chunk((0, 0, 0))[1][:-1] + b"?")
+    with pytest.raises(InputError, match=r"fc\.h5 is damaged"):
+        load(connectomes="fc.h5", subjects="subjects.txt")
