@@ -9,6 +9,7 @@ from .interface.hooks import Factories, hookimpl
 from .interface.identifiers import match_subjects, subject_key
 from .interface.limits import check_memory, check_shape
 from .interface.metrics import Comparator, Contrast, Estimate, Evidence, Metric, Scored
+from .interface.missing import missing_patterns
 from .interface.models import (
     Choice,
     Curve,
@@ -26,6 +27,7 @@ from .interface.models import (
 )
 from .interface.options import OneOrMore, Options
 from .interface.transforms import Transform
+from .interface.writing import write_atomically
 from .tables import Grid, Table, open_table, read_grids, read_lines, read_subjects, read_table, reading
 from .verification.report import Verdict, Verification, VerificationError
 
@@ -34,6 +36,7 @@ __all__ = [
     "Estimate", "Evidence", "Factories", "Faults", "Floats", "Grid", "Indices", "InnerSplit", "InputError", "Mask",
     "Metric", "Model", "OneOrMore", "Options", "Predictions", "Predictor", "Request", "Scored", "State", "Table",
     "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError", "Workload", "bench",
-    "check_memory", "check_shape", "hookimpl", "listing", "match_subjects", "open_table", "read_grids", "read_lines",
-    "read_subjects", "read_table", "reading", "region_count", "subject_key", "suggest", "verify",
+    "check_memory", "check_shape", "hookimpl", "listing", "match_subjects", "missing_patterns", "open_table",
+    "read_grids", "read_lines", "read_subjects", "read_table", "reading", "region_count", "subject_key", "suggest",
+    "verify", "write_atomically",
 ]  # fmt: skip

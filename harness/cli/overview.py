@@ -76,8 +76,8 @@ def _folds(plan: BenchmarkPlan) -> Iterator[list[str]]:
 
 
 def _fits(plan: BenchmarkPlan, checked: Checked) -> Iterator[list[str]]:
-    cohort = 2 * len(plan.sample) * plan.sample.regions * (plan.sample.regions - 1)
     for entrant in plan.entrants:
         fits, cached = plan.fit_count(entrant), checked.cached.get(entrant, 0)
-        memory = f"{(cohort + entrant.memory + WORKER_BYTES) / 1e9:,.1f} GB" if entrant.columns else "not applicable"
+        needed = plan.sample.edge_bytes + entrant.memory + WORKER_BYTES
+        memory = f"{needed / 1e9:,.1f} GB" if entrant.columns else "not applicable"
         yield [entrant.name, f"{fits:,}", f"{cached:,}", f"{fits - cached:,}", memory]

@@ -62,6 +62,10 @@ class Sample:
         """Who comes from the `test_dataset`."""
         return np.arange(len(self)) >= len(self.rows[0])
 
+    @property
+    def edge_bytes(self) -> int:
+        return 2 * len(self) * self.regions * (self.regions - 1)
+
     @cached_property
     def inputs_digest(self) -> str:
         """All that a fit may depend on, but for targets."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..cohort.missing import missing_patterns
 from ..interface.arrays import Floats
+from ..interface.missing import missing_patterns
 
 
 def least_squares(design: Floats) -> Floats:

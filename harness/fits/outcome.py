@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -13,6 +12,7 @@ import numpy as np
 
 from ..interface.arrays import Floats
 from ..interface.models import Choice, Curve, Predictions, State, Target
+from ..interface.writing import write_atomically
 
 
 class ContractError(Exception):
@@ -78,14 +78,8 @@ def _checked(values: object, shape: tuple[int, ...], what: str) -> Floats:
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    """Atomically, so that a reader sees all of it or nothing."""
-    partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with write_atomically(path) as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
 
 
 def write_outcome(path: Path, outcome: Outcome) -> None:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..cohort.missing import missing_patterns
 from ..interface.arrays import Floats, Indices, Mask
 from ..interface.digests import derive_seed, digest
+from ..interface.missing import missing_patterns
 
 _KEPT_PATTERNS = 4
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..cohort.missing import missing_patterns
 from ..cohort.sample import Sample
 from ..interface.arrays import Mask
 from ..interface.faults import InputError, listing
+from ..interface.missing import missing_patterns
 from .fold import Fold
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..results.record import BenchmarkRecord, Record, Run
+from ..results.record import BenchmarkRecord, Record, Run, TuningRecord
 
 FORMAT = 1
 MEAN = "(mean)"
@@ -108,18 +108,10 @@ class PermutationTest(Record):
     """Corrected for the number of targets, by the best score over them in each permutation."""
 
 
-class Effort(Record):
+class Effort(TuningRecord):
     """What a search over a model's options cost, and how well its validation score held."""
 
     model: str
-    method: str
-    trials: int
-    """Per search. There is one search per fold."""
-    failed: int
-    stopped_early: int
-    seconds: float
-    metric: str
-    validation: float
     test: float | None
     """Like `validation`, averaged over the targets."""
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
-from ..interface.faults import Faults, suggest
 from ..interface.metrics import Comparator, Metric
 from ..results.record import BenchmarkRecord, Run
 from ..results.stored import Stored
@@ -24,7 +23,6 @@ def build_leaderboard(
 ) -> Leaderboard:
     """`comparators` holds all that are installed, and `metrics` at least those that the benchmarks use."""
     run = stored.run
-    _check_installed(run, metrics, comparators)
     metrics = {name: guarded_metric(name, each) for name, each in metrics.items()}
     comparators = {name: guarded_comparator(name, each) for name, each in comparators.items()}
     tested = read_tested(stored.predictions, run.benchmarks) | read_tested(stored.curves, run.benchmarks)
@@ -88,16 +86,3 @@ def _curve_points(
             results = score_model(tested.get((benchmark.name, model.name, size), ()), metrics, benchmark.split, seed)
             for score in score_rows(model.name, results, metrics):
                 yield CurvePoint(size=size, **score.model_dump(exclude={"subjects"}))
-
-
-def _check_installed(run: Run, metrics: Mapping[str, Metric], comparators: Mapping[str, Comparator]) -> None:
-    faults = Faults()
-    for benchmark in run.benchmarks:
-        for key, names, installed in (
-            ("metrics", benchmark.metrics, metrics),
-            ("comparators", benchmark.comparators or (), comparators),
-        ):
-            for name in (name for name in names if name not in installed):
-                message = f'these results need "{name}". Install the plugin that has it. {suggest(name, installed)}'
-                faults.add(message, f"benchmarks.{benchmark.name}.{key}")
-    faults.raise_any()

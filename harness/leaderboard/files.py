@@ -1,7 +1,6 @@
 """Writes and reads the files of `results/leaderboard/`."""
 
 import csv
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,9 +8,10 @@ from typing import TYPE_CHECKING
 import pyarrow.parquet as pq
 
 from ..interface.faults import InputError
+from ..results.record import read_record
 from ..results.stored import Stored
 from .blocks import Heading
-from .board import FORMAT, Leaderboard
+from .board import Leaderboard
 from .markdown import to_markdown
 from .outline import outline
 
@@ -55,12 +55,9 @@ def read_leaderboard(folder: Path) -> Leaderboard:
     if file is None:
         raise InputError(f"{folder} holds no leaderboard.json. Give a results folder, or its leaderboard folder.")
     try:
-        written = json.loads(file.read_bytes())
-        if written["format"] > FORMAT:
-            raise InputError(f"{file} was written by a newer connectome-harness. Upgrade to read it.")
-        board = Leaderboard.model_validate(written)
+        board = read_record(Leaderboard, file)
         board.sections()
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+    except (OSError, ValueError) as error:
         fault = f"{type(error).__name__}: {error}".splitlines()[0]
         raise InputError(f"cannot read {file} ({fault}). `harness report` writes it anew.") from error
     return board

@@ -138,7 +138,7 @@ def _entrant(
     }:
         raise InputError(f"{label} is tuned, so each kind of target needs a metric. Add one.", key="metrics")
     workload = Workload(len(sample), sample.regions, 1 if traits.one_target else len(taken))
-    cohort, memory = 4 * len(sample) * workload.edges, 0
+    cohort, memory = sample.edge_bytes, 0
     if taken:
         try:
             memory = max(variant.memory(workload) for variant in model.variants)

@@ -15,7 +15,7 @@ from ..fits.task import known_mean
 from ..interface.digests import file_digest
 from ..interface.faults import InputError
 from ..interface.models import State, Target
-from ..results.record import Record
+from ..results.record import Record, read_record
 from .planning import Source
 
 FORMAT = 1
@@ -76,16 +76,9 @@ def write_model(fits: Sequence[Fitted], source: Source, folder: Path) -> None:
     (folder / "model.json").write_text(saved.model_dump_json(indent=1), "utf-8")
 
 
-class _Version(Record):
-    format: int
-
-
 def read_model(folder: Path) -> tuple[SavedModel, State]:
     try:
-        written = (folder / "model.json").read_bytes()
-        if _Version.model_validate_json(written).format > FORMAT:
-            raise InputError(f"{folder} was saved by a newer connectome-harness. Upgrade to use it.")
-        saved = SavedModel.model_validate_json(written)
+        saved = read_record(SavedModel, folder / "model.json")
         if file_digest(folder / "arrays.npz") != saved.arrays_digest:
             raise InputError(
                 f"arrays.npz in {folder} is damaged, or is another model's. `harness bench` saves it anew."

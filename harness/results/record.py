@@ -1,16 +1,33 @@
 """`run.json`: what was run. It holds aggregates alone, so the leaderboard may publish any part of it."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from ..interface.faults import InputError
+
 FORMAT = 1
+
+R = TypeVar("R", bound="Record")
 
 Status = Literal["done", "failed", "not run", "not applicable"]
 
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class _Versioned(Record):
+    format: int
+
+
+def read_record(kind: type[R], file: Path) -> R:
+    """A stored record, whose default `format` is the newest that we know. Raises `OSError` or `ValueError`."""
+    written = file.read_bytes()
+    if _Versioned.model_validate_json(written).format > kind.model_fields["format"].default:
+        raise InputError(f"{file} was written by a newer connectome-harness. Upgrade to read it.")
+    return kind.model_validate_json(written)
 
 
 class DatasetRecord(Record):

@@ -1,6 +1,5 @@
 """Reads and writes the files of `results/subjects/`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..interface.faults import InputError
-from .record import FORMAT, Run
+from .record import Run, read_record
 
 PREDICTIONS = pa.schema(
     [
@@ -69,15 +68,13 @@ def write_stored(stored: Stored, folder: Path) -> None:
 
 def read_stored(folder: Path) -> Stored:
     try:
-        written = json.loads((folder / "run.json").read_bytes())
-        if written["format"] > FORMAT:
-            raise InputError(f"{folder} was written by a newer connectome-harness. Upgrade to read it.")
+        run = read_record(Run, folder / "run.json")
         tables = {
             name: pq.ParquetFile(file).read().cast(schema)
             if (file := folder / f"{name}.parquet").exists() or name == "predictions"
             else pa.Table.from_batches([], schema)
             for name, schema in SCHEMAS.items()
         }
-        return Stored(Run.model_validate(written), **tables)
+        return Stored(run, **tables)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"cannot read the results in {folder}: {error}. `harness bench` writes them.") from error

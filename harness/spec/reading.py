@@ -10,7 +10,6 @@ from typing import Any, Generic, TypeVar
 
 from ..interface.faults import Faults, InputError, suggest
 from ..interface.limits import MOST_SPEC_BYTES
-from ..interface.options import Options
 from ..interface.validation import parse
 from ..registry.sources import Home
 from .tables import Benchmark, DatasetKeys, ModelKeys, TopLevel
@@ -112,15 +111,17 @@ def _plugin_table(
     kind: type[K], section: str, name: str, table: dict[str, Any], faults: Faults
 ) -> PluginTable[K] | None:
     with faults.at(f"{section}.{name}"):
-        table = _expanded(table)
-        keys = parse(kind, _own(kind, table), faults, f"{section}.{name}")
-        if keys is not None:
-            return PluginTable(name, keys, {key: table[key] for key in table if key not in kind.model_fields})
+        return split_table(kind, name, _expanded(table), faults, f"{section}.{name}")
     return None
 
 
-def _own(kind: type[Options], table: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if key in kind.model_fields}
+def split_table(
+    kind: type[K], name: str, table: Mapping[str, Any], faults: Faults, place: str = ""
+) -> PluginTable[K] | None:
+    """Into the core's keys and the plugin's options."""
+    keys = parse(kind, {key: table[key] for key in table if key in kind.model_fields}, faults, place)
+    options = {key: table[key] for key in table if key not in kind.model_fields}
+    return None if keys is None else PluginTable(name, keys, options)
 
 
 def _benchmark(key: str, table: dict[str, Any], top: TopLevel, faults: Faults) -> Benchmark | None:

@@ -8,13 +8,12 @@ from ..fits.recipe import set_options
 from ..interface.faults import Fault, Faults, InputError, listing
 from ..interface.limits import check_shape
 from ..interface.models import Workload
-from ..interface.validation import parse
 from ..pipeline.models import CheckedModel, check_model
 from ..pipeline.opening import opened
 from ..registry.code import drop_stale_bytecode
 from ..registry.discovery import Registry
 from ..registry.sources import Home
-from ..spec.reading import PluginTable
+from ..spec.reading import split_table
 from ..spec.tables import ModelKeys
 from .checks import Checks
 from .cohorts import SUBJECTS
@@ -80,10 +79,9 @@ def _read(file: Path, name: str) -> tuple[Home, dict[str, dict[str, object]]]:
 
 def _model(name: str, table: Mapping[str, object], registry: Registry, home: Home, regions: int) -> CheckedModel:
     faults = Faults()
-    keys = parse(ModelKeys, {key: table[key] for key in table if key in ModelKeys.model_fields}, faults)
+    plugin = split_table(ModelKeys, name, table, faults)
     faults.raise_any()
-    assert keys is not None
-    plugin = PluginTable(name, keys, {key: table[key] for key in table if key not in ModelKeys.model_fields})
+    assert plugin is not None
     try:
         model = check_model(plugin, registry, home, {})
         model.variants[0].memory(Workload(SUBJECTS, regions, 1))

@@ -20,6 +20,7 @@ from harness import (
     Traits,
     Workload,
     hookimpl,
+    missing_patterns,
 )
 
 from .classes import Criterion
@@ -76,10 +77,12 @@ class _Selection:
         # Scaled so that an edge passes where its squared product with a column exceeds its own sum of squares.
         self._columns = (centred / np.sqrt(np.where(testable, squares * np.maximum(critical, 1e-30), np.inf))).T
         # Columns that lack the same subjects share the edges' sums of squares.
-        patterns = np.array([np.packbits(mask).tobytes() for mask in known.T])
-        _, first, self._mask_of = np.unique(patterns, return_index=True, return_inverse=True)
-        self._masks = known.T[first].astype(np.float64)
-        self._counts = np.maximum(counts[first, None], 1)
+        patterns = missing_patterns(known)
+        self._masks = np.array([mask for mask, _ in patterns], np.float64)
+        self._counts = np.maximum(self._masks.sum(axis=1, keepdims=True), 1)
+        self._mask_of = np.empty(len(counts), np.intp)
+        for number, (_, sharing) in enumerate(patterns):
+            self._mask_of[sharing] = number
 
     def signs(self, edges: Floats) -> Signs:
         """Columns x edges: 1 or -1 where selected, and else 0. An edge that does not vary is never selected."""

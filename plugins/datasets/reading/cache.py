@@ -2,17 +2,15 @@
 
 import contextlib
 import json
-import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import harness
-from harness import Edges
+from harness import Edges, write_atomically
 
 _CLOCK_TICK_NS = 3_000_000_000
 """A file this fresh could change again without a new time stamp, so its content is compared too."""
@@ -45,8 +43,10 @@ def cached(folder: Path, paths: Sequence[Path], options: object, parse: Callable
         with contextlib.suppress(OSError):  # A full or read-only disk costs only time.
             folder.mkdir(parents=True, exist_ok=True)
             facts = {"labels": parsed.labels, "fresh": fresh, "check": _checksum(parsed, fresh)}
-            _write(entry, lambda stream: np.save(stream, parsed.edges))
-            _write(manifest, lambda stream: stream.write(json.dumps(facts).encode()))
+            with write_atomically(entry) as stream:
+                np.save(stream, parsed.edges)
+            with write_atomically(manifest) as stream:
+                stream.write(json.dumps(facts).encode())
     return parsed
 
 
@@ -96,13 +96,3 @@ def _digest(data: bytes | memoryview) -> str:
     import xxhash
 
     return xxhash.xxh3_128_hexdigest(data)
-
-
-def _write(path: Path, write: Callable[[Any], object]) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as stream:
-            write(stream)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from harness import Choice, Floats, InputError, Training
+from harness import Choice, Floats, InputError, Training, missing_patterns
 
 from ..classes import Criterion
 from ..columns import spans
 from .blocks import Blocks
 from .predictor import Fitted
-from .problems import Solver, batches, by_missing_subjects
+from .problems import Solver, batches
 from .refits import Refits
 from .selection import Selection, best_lambdas, thresholds
 
 
 def fit(training: Training, lambdas: Floats, intercept: bool, select: Selection, criterion: Criterion) -> Fitted:
     """`lambdas` ascend."""
-    patterns = by_missing_subjects(training.values)
+    patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
     solver = quicker_solver(training, lambdas, intercept, patterns)
     connectomes, slices = training.connectomes, [span for _, span in spans(training.targets)]
     coefficients = np.empty((connectomes.edge_count if solver.primal else len(connectomes), slices[-1].stop))

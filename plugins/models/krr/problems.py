@@ -1,6 +1,5 @@
 """Targets as regression problems, and what a solver returns for one."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -56,14 +55,6 @@ class Solver(Protocol):
         """How many columns to give `paths` at once."""
 
     def paths(self, problems: Sequence[Problem]) -> Iterator[Path]: ...
-
-
-def by_missing_subjects(values: Floats) -> list[list[int]]:
-    """The columns of `values` (subjects x targets), grouped by who lacks them."""
-    alike = defaultdict(list)
-    for target, missing in enumerate(np.isnan(values).T):
-        alike[missing.tobytes()].append(target)
-    return list(alike.values())
 
 
 def batches(training: Training, patterns: list[list[int]], capacity: int) -> Iterator[list[Problem]]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from harness import write_atomically
+
 from .history import History
 from .weights import Weights
 
@@ -30,13 +32,8 @@ class Checkpoint:
             arrays |= {f"loss:{run}": history.loss, f"score:{run}": history.score, f"chances:{run}": history.chances}
             for epoch, weights in history.kept.items():
                 arrays |= {f"kept:{run}:{epoch}:{name}": array for name, array in weights.items()}
-        partial = _partial(self._path)
-        try:
-            with partial.open("wb") as file:
-                np.savez(file, **arrays)
-            partial.replace(self._path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with write_atomically(self._path) as stream:
+            np.savez(stream, **arrays)
         # A large network on a slow disk still spends most of its time training.
         self._due = time.monotonic() + SECONDS_BETWEEN * max(1, (time.monotonic() - start) / 3)
 
@@ -44,7 +41,8 @@ class Checkpoint:
         """Nothing, where the file is absent or damaged."""
         if self._path is None:
             return [], {}
-        _partial(self._path).unlink(missing_ok=True)  # Left by a process that was killed as it wrote.
+        for abandoned in self._path.parent.glob(f"{self._path.name}.*.partial"):
+            abandoned.unlink(missing_ok=True)
         try:
             with self._path.open("rb") as file, np.load(file) as stored:
                 arrays = {name: stored[name] for name in stored.files}
@@ -62,7 +60,3 @@ class Checkpoint:
                 case ["kept", run, epoch, name]:
                     histories[int(run)].kept.setdefault(int(epoch), {})[name] = array
         return histories, state
-
-
-def _partial(path: Path) -> Path:
-    return path.with_name(f"{path.name}.partial")

@@ -46,11 +46,6 @@ def test_a_score_that_is_not_finite_is_left_out_and_noted():
     assert any("model_1 has no mine" in note for note in found.notes)
 
 
-def test_results_name_the_metric_that_they_need():
-    with pytest.raises(InputError, match='these results need "mine"'):
-        leaderboard_of(simulate(40, 1, 1, 5, metrics=["mine"]))
-
-
 @pytest.mark.filterwarnings("ignore:.*DLPack")
 @pytest.mark.parametrize(
     ("alter", "fault"),

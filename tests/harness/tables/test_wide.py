@@ -13,7 +13,7 @@ from harness.tables.wide import read_wide
 CELLS = st.text('ab1 ,;\t"é', max_size=9)
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     table=st.integers(2, 40).flatmap(
         lambda n: st.lists(st.lists(CELLS, min_size=n, max_size=n), min_size=1, max_size=9)

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from harness import Connectomes, InnerSplit, InputError, Target, Training, Workload
+from harness import Connectomes, InnerSplit, InputError, Target, Training, Workload, missing_patterns
 from harness_plugins.models.classes import best_threshold
 from harness_plugins.models.krr import KRR, LAMBDAS, blocks
 from harness_plugins.models.krr.blocks import Blocks
 from harness_plugins.models.krr.fitting import quicker_solver
 from harness_plugins.models.krr.nodes import interpolation_nodes
 from harness_plugins.models.krr.predictor import Fitted
-from harness_plugins.models.krr.problems import batches, by_missing_subjects
+from harness_plugins.models.krr.problems import batches
 from harness_plugins.models.krr.refits import Refits
 from perf.baselines.krr import nested_refits, refit, unit
 
@@ -61,7 +61,8 @@ def assert_paths_equal_refits(solver, test):
     training = solver.training
     kernel, unseen = own_kernel(training, test)
     support = None if solver.primal else training.connectomes
-    for batch in batches(training, by_missing_subjects(training.values), solver.capacity):
+    patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
+    for batch in batches(training, patterns, solver.capacity):
         for problem, path in zip(batch, solver.paths(batch), strict=True):
             y = training.values[:, problem.targets] - problem.means
             close = {"rtol": 0, "atol": 1e-6 * np.nanstd(y, axis=0).min()}

@@ -125,9 +125,7 @@ def test_the_cbig_example_is_read_as_it_lies(load, data):
     dtype=st.sampled_from(["<f8", ">f4"]),
     shuffle=st.booleans(),
 )
-def test_compressed_chunks_of_any_shape_give_the_same_edges(
-    load, truth, monkeypatch, chunks, block, last, dtype, shuffle
-):
+def test_chunks_of_any_shape_give_the_same_edges(load, truth, monkeypatch, chunks, block, last, dtype, shuffle):
     monkeypatch.setattr(blocks, "_BLOCK_VALUES", block)
     with h5py.File("fc.h5", "w") as file:
         values = truth.matrices.T if last else truth.matrices

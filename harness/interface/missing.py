@@ -1,6 +1,6 @@
 """Targets that the same subjects have can be treated together."""
 
-from ..interface.arrays import Mask
+from .arrays import Mask
 
 
 def missing_patterns(known: Mask) -> list[tuple[Mask, list[int]]]:
