@@ -31,7 +31,7 @@ class Cohort:
     """Connectomes and phenotypes. The core joins them by identifier, and counts whom it drops."""
 
     subjects: Sequence[str]
-    """Whose each row of `edges` is. Unique, and in the order of the source's own list where it has one."""
+    """Whose each row of `edges` is. Unique."""
     edges: Edges
     """Subjects x edges in the order of `numpy.tril_indices(regions, -1)`, NaN where missing. May be memory-mapped."""
     phenotypes: "pd.DataFrame"
@@ -53,6 +53,8 @@ class Cohort:
     """How many subjects the dataset itself left out, by reason."""
     withdrawn: Sequence[str] = ()
     """Who has withdrawn consent, and is not in `subjects`. When this changes, the dataset's cached fits are deleted."""
+    listed: bool = True
+    """Whether `subjects` is in the order of the source's own list, which a split by position needs."""
     simulated: bool = False
     best: Mapping[str, float] = field(default_factory=dict)
     """For simulated targets, the best r or accuracy that any model can expect."""

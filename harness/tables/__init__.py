@@ -2,7 +2,17 @@
 
 from .grids import Grid, read_grids
 from .phenotypes import Table, open_table, read_table
-from .subjects import read_subjects
+from .subjects import SUBJECT_HEADINGS, read_subjects
 from .text import read_lines, reading
 
-__all__ = ["Grid", "Table", "open_table", "read_grids", "read_lines", "read_subjects", "read_table", "reading"]
+__all__ = [
+    "SUBJECT_HEADINGS",
+    "Grid",
+    "Table",
+    "open_table",
+    "read_grids",
+    "read_lines",
+    "read_subjects",
+    "read_table",
+    "reading",
+]

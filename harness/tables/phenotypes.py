@@ -60,10 +60,10 @@ class Table:
         first = self._first_rows(list(zip(*labels.values(), strict=True)), values)
         return table if len(first) == len(table) else table.iloc[first]
 
-    def identifiers(self) -> list[str]:
-        """The identifier column's cells that are not blank, in order, and with any repeats."""
+    def cells(self, name: str) -> list[str]:
+        """A column's cells that are not blank, as text, in order, and with any repeats."""
         with reading(self.path):
-            [cells] = self._sheet.read([self.names.index(self.identifier)])
+            [cells] = self._sheet.read([self.names.index(name)])
         return [unicodedata.normalize("NFC", cell.strip()) for cell in cells if cell.strip()]
 
     def _first_rows(self, keys: list[tuple[str, ...]], values: dict[str, Sequence[float | str]]) -> list[int]:

@@ -11,7 +11,7 @@ from .phenotypes import open_table
 from .sheets import BINARY_SUFFIXES
 from .text import read_text, reading
 
-_HEADINGS = (
+SUBJECT_HEADINGS = (
     "participant_id", "subject_id", "sub_id", "subjectid", "subject", "subjects", "participant", "eid", "f.eid", "id",
     "ids",
 )  # fmt: skip
@@ -22,7 +22,8 @@ _DECIMAL_COMMA = re.compile(r"\d+,0+")
 def read_subjects(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
     """The identifiers in a file: one to a line, all on one line, or under a heading such as `subject`."""
     if path.suffix.lower() in BINARY_SUFFIXES:
-        return list(map(to_identifier, open_table(path, _HEADINGS).identifiers()))
+        table = open_table(path, SUBJECT_HEADINGS)
+        return list(map(to_identifier, table.cells(table.identifier)))
     lines = [line for line in read_text(path, encoding).split("\n") if line.strip(" \t,;") and not is_comment(line)]
     lines = [line.partition(" #")[0].rstrip(" ") for line in lines if not line.lstrip().startswith("# ")]
     if not lines:
@@ -32,7 +33,7 @@ def read_subjects(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
     if _DECIMAL_COMMA.fullmatch(lines[-1]) and "," not in _DECIMAL_COMMA.sub("", lines[0]):
         lines = [line.partition(",")[0] if _DECIMAL_COMMA.fullmatch(line) else line for line in lines]
     with reading(path):
-        separator, _, header = find_layout(lines[:60], _HEADINGS)
+        separator, _, header = find_layout(lines[:60], SUBJECT_HEADINGS)
         return _identifiers(lines, separator, header, path)
 
 
@@ -41,7 +42,7 @@ def _identifiers(lines: list[str], separator: str, header: int | None, path: Pat
         return [cell.strip() for cell in split(line, separator)]
 
     headings = [] if header is None else [cell.casefold() for cell in cells_of(lines[header])]
-    column = next((headings.index(name) for name in _HEADINGS if name in headings), None)
+    column = next((headings.index(name) for name in SUBJECT_HEADINGS if name in headings), None)
     indexed = (len(top := cells_of(lines[0])) == 2 and not top[0]) or (len(top) == 1 and lines[-1].startswith('"'))
     if indexed and _has_row_numbers(lines[1:], separator):
         cells = [cells_of(line)[1] for line in lines[1:]]
@@ -52,7 +53,8 @@ def _identifiers(lines: list[str], separator: str, header: int | None, path: Pat
     else:
         cells = [line if line.isalnum() else _only_cell(cells_of(line), path) for line in lines]
         numbered = (re.search(r"\d", cell) for cell in cells)
-        cells = cells[1:] if not next(numbered) and all(numbered) else cells
+        unnamed = cells[0] == "0" and min(map(len, cells[1:])) > 2  # pandas's heading for a series without a name.
+        cells = cells[1:] if unnamed or (not next(numbered) and all(numbered)) else cells
     return [to_identifier(cell) for cell in cells if cell]
 
 

@@ -34,7 +34,7 @@ class Files(ConnectomeFiles):
         with faults.at():
             parsed = source.read(request)
         faults.raise_any()
-        return as_cohort(source.scans, parsed, phenotypes)
+        return as_cohort(source.scans, parsed, phenotypes, listed=bool(self.subjects))
 
     def _check_options(self) -> None:
         if self.phenotypes and not self.id:

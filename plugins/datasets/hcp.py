@@ -70,7 +70,7 @@ class Hcp(ConnectomeFiles):
             scans, parsed = self._connectomes(request)
         faults.raise_any()
         families = tuple(name for name in families if phenotypes.frame[name].notna().any())
-        cohort = as_cohort(scans, parsed, self.with_motion(phenotypes, scans, request))
+        cohort = as_cohort(scans, parsed, self.with_motion(phenotypes, scans, request), listed=bool(self.subjects))
         credit = "The Human Connectome Project, WU-Minn Consortium (Van Essen et al., 2013)."
         return replace(cohort, groups=families, groups_needed="" if families else _NO_FAMILIES, credit=credit)
 

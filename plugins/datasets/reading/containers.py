@@ -13,10 +13,10 @@ import numpy as np
 
 from harness import Grid, InputError, check_memory, check_shape, listing, read_grids, reading, suggest
 
+from .conn import VARIABLES, is_conn, square
 from .matlab import check_tags
 
 _MATLAB_NUMBERS = ("double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
-_CONN = {"Z", "names", "names2"}
 _IDENTIFIERS = re.compile(r"sub|participant|(^|[^a-z])e?ids?\b", re.IGNORECASE)
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".rds", ".rdata", ".xlsx", ".parquet", ".zip", ".tar")
 
@@ -151,11 +151,11 @@ def _matlab(path: Path, variable: str | None) -> Iterator[Stored]:
 
     contents = whosmat(str(path))
     shapes = {name: shape for name, shape, kind in contents if kind in _MATLAB_NUMBERS}
-    conn = _is_conn({name for name, *_ in contents}, variable)
+    conn = is_conn({name for name, *_ in contents}, variable)
     name = _choose(path, shapes, "Z" if conn else variable)
     _check_size(path, shapes[name])
     lists = [key for key, shape in shapes.items() if _may_identify(key, shape)]
-    loaded = loadmat(str(path), variable_names=sorted(_CONN) if conn else [name, *lists])
+    loaded = loadmat(str(path), variable_names=sorted(VARIABLES) if conn else [name, *lists])
     if conn:
         sources, targets = ([str(np.ravel(cell)[0]) for cell in loaded[key].flat] for key in ("names", "names2"))
         yield _conn(path, loaded["Z"], sources, targets)
@@ -179,7 +179,7 @@ def _hdf5(path: Path, variable: str | None) -> Iterator[Stored]:
 
     with h5py.File(path, "r", locking=False) as file:
         file.visititems(visit)
-        if _is_conn(set(file), variable):
+        if is_conn(set(file), variable):
             _check_size(path, shapes["Z"])
             sources, targets = (
                 ["".join(map(chr, file[cell][()].flat)) for cell in file[key][()].flat] for key in ("names", "names2")
@@ -189,15 +189,8 @@ def _hdf5(path: Path, variable: str | None) -> Iterator[Stored]:
             yield Stored(file[_choose(path, shapes, variable)], identifiers=_as_texts(lists))
 
 
-def _is_conn(variables: set[str], variable: str | None) -> bool:
-    return variables >= _CONN and variable in (None, "Z")
-
-
 def _conn(path: Path, values: Any, sources: list[str], targets: list[str]) -> Stored:
-    """CONN's Z is sources x targets (x subjects), and the targets may include further regions."""
-    if absent := [name for name in sources if name not in targets]:
-        raise InputError(f"{path}: the sources {listing(absent)} are not among the targets. Export a full matrix.")
-    return Stored(values[:, [targets.index(name) for name in sources]], tuple(sources), tuple(sources))
+    return Stored(square(path, values, sources, targets), tuple(sources), tuple(sources))
 
 
 @contextmanager

@@ -137,6 +137,19 @@ def _holds_diagonal(vector: Numbers, packing: Packing) -> bool:
     return bool(constant and (others == known[0]).mean() < 0.5)
 
 
+def may_hold_variances(vector: Numbers, packing: Packing) -> bool:
+    """Whether a vector is also a positive definite matrix of one region fewer, as nilearn's covariances are."""
+    edges, places = _positions(Packing(packing.regions - 1, packing.order, diagonal=True))
+    diagonal = vector.take(places).astype(np.float64)
+    if not np.isfinite(vector).all() or diagonal.mean() < 1.1 * np.abs(vector).mean():
+        return False
+    if are_correlations(vector) and vector.take(edges).mean() > 0:  # A precision matrix's edges are mostly negative.
+        return False
+    matrix = np.diag(math.sqrt(2) * diagonal)  # nilearn divides the diagonal by that.
+    matrix.flat[_triangles(len(matrix))[0]] = vector.take(edges)
+    return bool(np.linalg.eigvalsh(matrix)[0] > 0)
+
+
 def correlation_edges(series: Numbers) -> Numbers:
     """Time x regions -> Pearson correlations. A region that is constant, or has gaps of its own, gives NaN."""
     series = series[~np.isnan(series).all(axis=1)].astype(np.float64)  # A censored volume is NaN in every region.

@@ -53,7 +53,8 @@ def read_region_names(path: Path, encoding: str) -> tuple[str, ...]:
     """One name to a line, or the `name` or `label` column of a table such as an atlas's dseg.tsv."""
     names = read_lines(path, encoding=encoding)
     if any(cell.strip() in _NAME_COLUMNS for line in names for cell in re.split(r'[\t,;"]', line.casefold())):
-        names = open_table(path, _NAME_COLUMNS, encoding=encoding).identifiers()
+        table = open_table(path, _NAME_COLUMNS, encoding=encoding)
+        names = table.cells(table.identifier)
     else:
         names = [name for name in names if not name.startswith("# ")]
     if len(names) < 2:

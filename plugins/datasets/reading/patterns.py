@@ -16,7 +16,7 @@ _PLACEHOLDERS = ("{subject}", "{session}")
 _RUN = re.compile(r"(?<![a-z])run-?(\d+)", re.IGNORECASE)
 RUN_ENTITIES = frozenset({"run", "dir", "acq"})
 """What the names of one scan's runs may differ in."""
-_RECIPE_ENTITIES = ("atlas", "seg", "space", "desc", "stat", "meas", "measure", "feature")
+_RECIPE_ENTITIES = ("atlas", "seg", "space", "res", "den", "reg", "desc", "stat", "meas", "measure", "feature")
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,7 @@ def _distinct_runs(paths: list[Path]) -> tuple[Path, ...]:
             )
 
     def combines(whole: dict[str, str], part: dict[str, str]) -> bool:
-        further = part.keys() - whole.keys()
-        return whole.items() < part.items() and further <= RUN_ENTITIES and further != {"acq"}
+        return whole.items() < part.items() and part.keys() - whole.keys() <= {"run", "dir"}
 
     return tuple(path for path in paths if not any(combines(tags[path], other) for other in tags.values()))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,11 +42,12 @@ def open_tables(patterns: Iterable[Path], open_one: Callable[[Path], Table]) -> 
     return tables
 
 
-def search_tables(root: Path, open_one: Callable[[Path], Table], wanted: str) -> list[Table]:
-    """The tables in `root` and its folders that `open_one` accepts. Their names vary, and say little."""
+def search_tables(root: Path, open_one: Callable[[Path], Table], wanted: str, also: str = "") -> list[Table]:
+    """The tables in `root` and its folders that `open_one` accepts. `also` matches names without a table's suffix."""
     tables, reasons = [], []
     for path in sorted([*root.glob("*"), *root.glob("*/*")]):
-        if path.name.lower().endswith(_TABLES) and not path.name.startswith((".", "~")):
+        name = path.name.lower()
+        if (name.endswith(_TABLES) or fnmatchcase(name, also)) and not name.startswith((".", "~")):
             try:
                 tables.append(open_one(path))
             except InputError as error:
@@ -146,8 +148,8 @@ def _agree(one: object, other: object) -> bool:
     return subject_key(str(one)) == subject_key(str(other))
 
 
-def as_cohort(scans: Sequence[Scan], parsed: Parsed, phenotypes: Phenotypes) -> Cohort:
-    """Without any table, every scan has a blank row."""
+def as_cohort(scans: Sequence[Scan], parsed: Parsed, phenotypes: Phenotypes, *, listed: bool = False) -> Cohort:
+    """Without any table, every scan has a blank row. A stack's scans are always `listed` in an order of their own."""
     names = [scan.name for scan in scans]
     return Cohort(
         names,
@@ -157,4 +159,5 @@ def as_cohort(scans: Sequence[Scan], parsed: Parsed, phenotypes: Phenotypes) -> 
         columns=tuple(phenotypes.available),
         sources={**phenotypes.available, **phenotypes.sources},
         persons=[scan.subject for scan in scans] if are_sessions(scans) else None,
+        listed=listed or not scans[0].runs,
     )

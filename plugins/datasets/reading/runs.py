@@ -11,7 +11,7 @@ import numpy as np
 from harness import InputError, check_memory, check_shape, listing, read_grids
 
 from .containers import Stored, is_text, open_array
-from .edges import Numbers, correlation_edges, find_packing, matrix_edges
+from .edges import Numbers, correlation_edges, find_packing, is_symmetric, matrix_edges
 from .options import Format
 
 
@@ -83,6 +83,8 @@ def alignment(labels: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
 
 def _correlated(stored: Stored, regions: int | None) -> Run:
     height, width = stored.values.shape
+    if height == width > 2 and np.isfinite(stored.values).any() and is_symmetric(stored.values):
+        raise InputError("it is a symmetric matrix, and no time series. Write `connectomes` in place of `timeseries`.")
     axis = _labelled_axis(stored)
     if regions is not None and (axis is None or stored.values.shape[axis] != regions):
         axis = 1 if width == regions else 0 if height == regions else axis

@@ -11,6 +11,7 @@ from harness import Edges, Faults, InputError, Request, check_shape, listing, re
 
 from ..threads import in_threads
 from .cache import Parsed, cached
+from .censoring import censored, outliers_file
 from .containers import Stored
 from .edges import are_correlations, mean_of_runs, reordered, stored
 from .options import Format
@@ -39,7 +40,8 @@ def read_scans(scans: Sequence[Scan], form: Format, request: Request) -> Parsed:
         assert parsed is not None
         return parsed
 
-    return cached(request.cache, paths, (form, [len(scan.runs) for scan in scans]), parse)
+    masks = list(filter(None, map(outliers_file, paths))) if form.timeseries else []
+    return cached(request.cache, paths + masks, (form, [len(scan.runs) for scan in scans]), parse)
 
 
 def _gather(scans: Sequence[Scan], form: Format, request: Request, *, correlations: bool) -> Parsed | None:
@@ -90,7 +92,7 @@ def _to_run(path: Path, array: Stored | InputError, form: Format) -> Run | Input
     if isinstance(array, InputError):
         return array
     try:
-        return to_run(array, form)
+        return to_run(censored(array, path) if form.timeseries else array, form)
     except InputError as error:
         return in_file(path, error)
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from harness import Faults, InputError, Request, check_shape, match_subjects, reading
 
 from .cache import Parsed
+from .conn import NUMBERED, identified
 from .edges import EdgeOrder
 from .motion import motion_of_list, motion_of_runs
 from .options import Format, TextDataset, read_region_names
@@ -76,6 +77,8 @@ class ConnectomeFiles(TextDataset):
         if stack and not self.subjects:
             faults.add("required for a stack: a file that lists whose each row is, in order.", "subjects")
         faults.raise_any()
+        if NUMBERED in name:
+            scans = identified(scans, listed)
         return Source(list(map(Scan, listed)), form, stack) if stack else Source(among(scans, listed), form)
 
     def format(self, *, timeseries: bool) -> Format:

@@ -14,11 +14,22 @@ from ..threads import in_threads
 from .blocks import subject_blocks
 from .cache import Parsed, cached
 from .containers import Stored, open_array
-from .edges import Numbers, find_packing, is_symmetric, likely_regions, matrix_edges, reordered, stored
+from .edges import (
+    Numbers,
+    Packing,
+    find_packing,
+    is_symmetric,
+    likely_regions,
+    matrix_edges,
+    may_hold_variances,
+    reordered,
+    stored,
+)
 from .options import Format
 from .runs import alignment, counts_up, in_file
 
 _MOST_NAMED = 20
+_FEWEST_TO_TELL = 8
 
 
 def read_subject_list(path: Path, encoding: str) -> list[str]:
@@ -97,6 +108,21 @@ def _check_labels(path: Path, labels: Sequence[str], subjects: Sequence[str]) ->
         raise InputError(f"its order differs from the labels in {path}. List them as they stand there.", key="subjects")
 
 
+def _check_no_diagonal(path: Path, values: Any, axis: int, packing: Packing) -> None:
+    """nilearn keeps the diagonal unless told not to, and only that of correlations is constant."""
+    if packing.order == "whole" or packing.diagonal or packing.regions < _FEWEST_TO_TELL:
+        return
+    first = np.asarray(values[:, :_FEWEST_TO_TELL] if axis == 0 else values[:_FEWEST_TO_TELL], np.float64)
+    with np.errstate(all="ignore"):
+        tangent = (np.abs(first.mean(axis)) < 1e-3 * first.std(axis)).all()
+    if tangent or all(may_hold_variances(_subject(values, axis, at), packing) for at in _sample(values.shape[axis])):
+        raise InputError(
+            f"{path} looks like {'tangent vectors' if tangent else 'covariances'}, whose diagonal cannot be told from "
+            f"edges. Write {packing.regions - 1} if it is there, as nilearn leaves it, and else {packing.regions}.",
+            key="regions",
+        )
+
+
 def _parse(
     path: Path, stack: Stored, axis: int, subjects: Sequence[str] | None, form: Format, request: Request
 ) -> Parsed:
@@ -115,6 +141,8 @@ def _parse(
             packing = find_packing(min(vectors, key=lambda v: np.isnan(v).sum()), form.edge_order, form.regions)
         except InputError as error:
             raise in_file(path, error) from None
+        if form.regions is None:
+            _check_no_diagonal(path, values, axis, packing)
         regions, to_edges = packing.regions, packing.edges
         mapped = isinstance(values, np.memmap) and values.dtype == np.float32 and values.flags.c_contiguous
         if mapped and axis == 0 and packing.is_native and not form.fisher_z:

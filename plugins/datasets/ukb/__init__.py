@@ -30,7 +30,7 @@ from ..reading.scans import read_scans
 from .fields import read_fields
 
 _BULK = re.compile(r"(?P<eid>\d+)_(?P<field>2575[0-3])_(?P<instance>\d)_0\.txt(\.gz)?")
-_WITHDRAWALS = re.compile(r"(w\d+_\d+|withdraw.*)\.(csv|txt)", re.IGNORECASE)
+_WITHDRAWALS = re.compile(r"(w\d{3,}(?:[\W_].*)?|withdraw.*)\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
 _IDENTIFIERS = ("eid", "f.eid", "n_eid", "participant.eid", "Participant ID")
 
 
@@ -101,7 +101,7 @@ class Ukb(TextDataset):
 
         if self.phenotypes:
             return open_tables(self.phenotypes, open_one)
-        tables = search_tables(self.root, open_one, 'fields, with an "eid" column')
+        tables = search_tables(self.root, open_one, 'fields, with an "eid" column', "ukb*.txt")
         return [table for table in tables if table.path not in withdrawals]
 
 

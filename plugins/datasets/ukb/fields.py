@@ -29,10 +29,26 @@ _NAMED = {
     "centre": ("54-{}.0",),
 }
 """The fields behind each name. {} is the imaging visit."""
+_TITLES = {
+    "Sex": 31,
+    "Year of birth": 34,
+    "Month of birth": 52,
+    "Date of attending assessment centre": 53,
+    "UK Biobank assessment centre": 54,
+    "Number of incorrect matches in round": 399,
+    "Fluid intelligence score": 20016,
+    "Age when attended assessment centre": 21003,
+    "Mean rfMRI head motion, averaged across space and time points": 25741,
+}
+"""As the Research Analysis Platform heads those fields, in a table whose subjects are under "Participant ID"."""
+_TITLED = re.compile(r"(.+?)(?: \| Instance (\d+))?(?: \| Array (\d+))?")
+
+_TRAILS = "6348-", "6350-"
+"""In trail making, a duration of 0 means that the trail was not completed."""
 _NO_ANSWER = {-1, -3, -121, -818}
 _NO_ANSWER_WORDS = ("Do not know", "Prefer not to answer")
-_MOST_CODES = 5
-"""A field with more distinct negative values than this is a signed measure."""
+_MOST_SMALL_CODES, _MOST_CODES = 5, 12
+"""A field with more distinct negative values than this, above -100 or in all, is a signed measure."""
 _MONTHS = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
     "December",
@@ -56,7 +72,7 @@ def read_fields(
     behind = {name: [field.format(visit) for visit in visits for field in _NAMED.get(name, ())] for name in columns}
     fields = _read(tables, {field for name in columns for field in (canonical(name), *behind[name])})
     frame = fields.frame[[subject_key(eid) not in gone for eid in fields.frame.index]]
-    cleaned = {field: _without_codes(frame[field]) for field in frame.columns if _SPELLINGS[0].fullmatch(field)}
+    cleaned = {field: _without_codes(field, frame[field]) for field in frame.columns}
     frame = frame.assign(**{field: column for field, (column, _) in cleaned.items()})
     parts = []
     for visit in dict.fromkeys(visits):
@@ -67,33 +83,44 @@ def read_fields(
         name: [field for field in (*behind[name], canonical(name)) if field in frame] for name in parts[0].columns
     }
     sources = {name: fields.sources[used[0]] for name, used in origin.items()}
-    codes = {
-        name: [c for field in used if field in cleaned for c in cleaned[field][1]] for name, used in origin.items()
-    }
+    codes = {name: [c for field in used for c in cleaned[field][1]] for name, used in origin.items()}
     available = {**dict.fromkeys(_NAMED, str(tables[0].path)), **fields.available}
     return Phenotypes(pd.concat(parts), sources, available), codes
 
 
 def _read(tables: Sequence[Table], wanted: set[str]) -> Phenotypes:
     parts, faults = [], Faults()
-    for table in used_tables(tables, lambda name: canonical(name) in wanted):
-        spelled = {field: name for name in table.names if (field := canonical(name)) in wanted}
+    for table in used_tables(tables, lambda name: not wanted.isdisjoint((canonical(name), _by_title(name)))):
+        spellings = (canonical, _by_title) if table.identifier == "Participant ID" else (canonical,)
+        spelled = {field: name for name in table.names for spell in spellings if (field := spell(name)) in wanted}
         with faults.at("phenotypes"):
-            frame = table.read(list(spelled.values())).rename(columns=canonical)
+            frame = table.read(list(spelled.values()))[list(spelled.values())].set_axis(list(spelled), axis=1)
             parts.append(Phenotypes(frame, dict.fromkeys(frame.columns, str(table.path))))
     faults.raise_any()
     return merged(parts, column_sources(tables))
 
 
-def _without_codes(column: "Column") -> tuple["Column", list[float]]:
+def _by_title(name: str) -> str:
+    match = _TITLED.fullmatch(name)
+    return f"{_TITLES[match[1]]}-{match[2] or 0}.{match[3] or 0}" if match and match[1] in _TITLES else canonical(name)
+
+
+def _without_codes(field: str, column: "Column") -> tuple["Column", list[float]]:
     """The column with "no answer" as NaN, and any negative codes whose meaning only the user can settle."""
     import pandas as pd
 
     if column.dtype.kind != "f":
         column = column.mask(column.isin(_NO_ANSWER_WORDS))
+    if not (_SPELLINGS[0].fullmatch(field) or " | Instance " in field):
+        return column, []
+    if _by_title(field).startswith("54-"):  # As a number, a centre would be fitted as a slope.
+        return column.map(lambda cell: f"centre {cell:g}" if isinstance(cell, float) else cell, na_action="ignore"), []
     numbers = pd.to_numeric(column, errors="coerce")
+    if field.startswith(_TRAILS):
+        column = column.mask((numbers == 0) | (column == "Trail not completed"))
     negative = set(numbers[numbers < 0])
-    if any(value % 1 for value in negative) or len(negative) > _MOST_CODES:
+    many = len(negative) > _MOST_CODES or sum(value > -100 for value in negative) > _MOST_SMALL_CODES
+    if many or any(value % 1 for value in negative):
         return column, []
     if negative <= _NO_ANSWER and not (numbers % 1 > 0).any():
         return column.mask(numbers < 0), []
@@ -109,8 +136,6 @@ def _column(frame: "pd.DataFrame", name: str, visit: int) -> "Column | None":
         column = frame[fields[0]]
         if name == "sex":
             return column.map(lambda cell: {0: "Female", 1: "Male"}.get(cell, cell))
-        if name == "centre":  # As a number, it would be fitted as a slope.
-            return column.map(lambda cell: f"centre {cell:g}" if isinstance(cell, float) else cell, na_action="ignore")
         return column
     if canonical(name) in frame:
         return frame[canonical(name)]

@@ -36,6 +36,8 @@ def bids(load):
         ("task-rest_atlas-Gordon_measure-pearsoncorrelation_conmat.tsv", {}),
         ("task-rest_seg-MIST7_meas-PearsonCorrelation_desc-denoiseSimple_relmat.tsv", {"header": list(range(7))}),
         ("task-rest_feature-corr_atlas-schaefer_desc-correlation_matrix.tsv", {"header": False}),
+        ("task-rest_atlas-AAL_reg-aCompCor_desc-PearsonNilearn_correlations.tsv", {"header": False}),
+        ("task-rest_seg-AAL_meas-r_relmat.dense.tsv", {"header": False}),
     ],
 )
 def test_each_producers_matrices_are_found_among_its_other_files(write, bids, truth, name, options):
@@ -89,3 +91,44 @@ def test_participants_are_needed_only_for_their_columns(write, bids, load):
     assert list(load(plugin=Bids, root="derivatives/pipeline").phenotypes.index) == ["sub-01", "sub-02"]
     with pytest.raises(InputError, match=r"phenotypes: there is no participants\.tsv"):
         bids()
+
+
+@pytest.mark.parametrize("interpolated", [True, False])
+def test_censored_volumes_are_left_out_as_xcpd_leaves_them_out(write, bids, truth, interpolated):
+    censored = [np.arange(len(series)) % 5 == 0 for series in truth.series]
+    kept = [series[~mask] for series, mask in zip(truth.series, censored, strict=True)]
+    write("task-rest_space-fsLR_seg-Gordon_stat-mean_timeseries.tsv", 0, truth.series if interpolated else kept)
+    bids()
+    for subject, mask in zip(("sub-01", "sub-02"), censored, strict=False):
+        outliers = pd.DataFrame({"framewise_displacement": 1 * mask})
+        outliers.to_csv(f"derivatives/pipeline/{subject}/func/{subject}_task-rest_outliers.tsv", index=False)
+    expected = [np.corrcoef(series.T)[np.tril_indices(7, -1)] for series in kept[:2]]
+    np.testing.assert_allclose(bids().edges, expected, atol=1e-6)
+
+
+def test_fisher_z_is_known_by_its_name(write, bids, truth):
+    write(XCPD.replace("pearsoncorrelation", "fisherz"), 0, np.arctanh(truth.matrices * (1 - np.eye(7))))
+    np.testing.assert_allclose(bids().edges, truth.edges[:2], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"sessions.tsv": "participant_id\tsession_id\tage\nsub-01\tses-b\t31\nsub-02\tses-b\t41\n"},
+        {
+            "sub-01/sub-01_sessions.tsv": "session_id\tage\nses-a\t30\nses-b\t31\n",
+            "sub-02/sub-02_sessions.tsv": "session_id\tage\nses-b\t41\n",
+        },
+    ],
+)
+def test_the_studys_tables_are_found_and_a_sessions_value_comes_first(write, load, tables):
+    write(f"ses-b_{XCPD}")
+    others = {
+        "phenotype/tool.tsv": "participant_id\tscore\nsub-01\t7\nsub-02\t8\n",
+        "derivatives/pipeline/participants.tsv": "participant_id\nsub-01\nsub-02\n",
+    }
+    for name, text in (tables | others).items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    found = load("age", "score", plugin=Bids, root="derivatives/pipeline").phenotypes
+    assert found.loc[["sub-01", "sub-02"], ["age", "score"]].to_numpy().tolist() == [[31, 7], [41, 8]]

@@ -96,6 +96,7 @@ def test_an_ambiguous_date_is_refused(ukb, written):
         ([7, -1, -10], [7, -1, -10], [-10, -1]),
         ([2.5, -1, -3.25], [2.5, -1, -3.25], []),
         ([-1, -2, -3, -4, -5, -6], [-1, -2, -3, -4, -5, -6], []),
+        ([-500, -501, -502, -503, -504, -818], [-500, -501, -502, -503, -504, -818], [-818, *range(-504, -499)]),
     ],
 )
 def test_negative_values_are_missing_only_where_they_mean_no_answer(ukb, written, values, expected, codes):
@@ -151,3 +152,37 @@ def test_a_withdrawn_participant_is_in_no_result_and_no_cache(load, write_ukb, l
     found, held, cached_after = traces()
     assert (found, held) == ([], False)
     assert len(cached_after) <= len(cached)
+
+
+@pytest.mark.parametrize("name", ["w12345_2023-04-25.csv", "w12345_20230425 (1).csv", "withdraw12345_1_20231013.txt"])
+def test_withdrawal_lists_are_found_under_their_usual_names(ukb, written, name):
+    (ROOT / name).write_text(f"{written[1].index[0]}\r\n")
+    assert ukb().subjects == list(written[1].index[1:])
+
+
+def test_a_table_headed_by_titles_or_saved_as_txt_gives_the_same_values(ukb, written):
+    expected, table = ukb(*NAMES).phenotypes, written[1]
+    TABLE.unlink()
+    titles = {
+        "31-0.0": "Sex",
+        "34-0.0": "Year of birth",
+        "52-0.0": "Month of birth",
+        "53-2.0": "Date of attending assessment centre | Instance 2",
+        "54-2.0": "UK Biobank assessment centre | Instance 2",
+        "399-2.1": "Number of incorrect matches in round | Instance 2 | Array 1",
+        "20016-2.0": "Fluid intelligence score | Instance 2",
+        "25741-2.0": "Mean rfMRI head motion, averaged across space and time points | Instance 2",
+    }
+    titled = table[list(titles)].rename(columns=titles).assign(**{"Drinker | Instance 2": "Prefer not to answer"})
+    titled.to_csv(ROOT / "ukb1.txt", sep="\t", index_label="Participant ID")
+    found = ukb(*NAMES, titles["20016-2.0"], "Drinker | Instance 2").phenotypes
+    pd.testing.assert_frame_equal(found[NAMES], expected, check_names=False)
+    assert found[titles["20016-2.0"]].tolist() == table["20016-2.0"].tolist()
+    assert found["Drinker | Instance 2"].isna().all()
+
+
+def test_an_unfinished_trail_is_missing_and_a_centre_is_no_number(ukb, written):
+    written[1].assign(**{"6350-2.0": [0, 450] * 6}).to_csv(TABLE)
+    found = ukb("p6350_i2", "p54_i2").phenotypes
+    np.testing.assert_array_equal(found.p6350_i2, [np.nan, 450] * 6)
+    assert found.p54_i2.iloc[0] == "centre 11025"

@@ -125,7 +125,7 @@ def test_runs_that_are_not_correlations_get_a_plain_mean_for_every_subject(load,
     [
         ("sub-1_task-rest_run-{}_relmat.txt", "sub-1_task-rest_relmat.txt"),
         ("sub-1_task-rest_dir-{}_relmat.txt", "sub-1_task-rest_relmat.txt"),
-        ("sub-1_acq-mb_dir-AP_run-{}_relmat.txt", "sub-1_relmat.txt"),
+        ("sub-1_acq-mb_dir-AP_run-{}_relmat.txt", "sub-1_acq-mb_relmat.txt"),
         ("sub-1_run{}.txt", "sub-1_combined.txt"),
     ],
 )
@@ -156,3 +156,22 @@ def test_other_denoisings_are_not_averaged_as_runs(load, truth):
 def test_a_pattern_finds_the_whole_identifier(load, truth, pattern, name, subject):
     save(truth.matrices[:1], name)
     assert load(connectomes=pattern).subjects == [subject]
+
+
+def test_a_scan_without_an_acquisition_label_is_no_combined_file(load, truth):
+    np.savetxt("sub-1_task-rest_relmat.txt", truth.matrices[0])
+    np.savetxt("sub-1_task-rest_acq-mb_run-1_relmat.txt", truth.matrices[1])
+    expected = np.tanh(np.arctanh(truth.edges[:2]).mean(axis=0))
+    np.testing.assert_allclose(load(connectomes="sub-{subject}_*.txt").edges, [expected], atol=1e-6)
+
+
+def test_two_denoising_strategies_are_not_averaged_as_runs(load, truth):
+    save(truth.matrices[:2], "sub-1_reg-{}_correlations.tsv")
+    with pytest.raises(InputError, match="differ in reg"):
+        load(connectomes="sub-{subject}_*.tsv")
+
+
+def test_matrices_are_not_correlated_again_as_time_series(load, truth):
+    save(truth.matrices)
+    with pytest.raises(InputError, match="Write `connectomes` in place of `timeseries`"):
+        load(timeseries="{subject}.txt", regions=7)

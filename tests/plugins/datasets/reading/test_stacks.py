@@ -144,3 +144,22 @@ def test_a_chunk_that_was_never_written_is_missing_and_a_damaged_one_is_refused(
         file["fc"].id.write_direct_chunk((11, 0, 0), file["fc"].id.read_direct_chunk((0, 0, 0))[1][:-1] + b"?")
     with pytest.raises(InputError, match=r"fc\.h5 is damaged"):
         load(connectomes="fc.h5", subjects="subjects.txt")
+
+
+@pytest.mark.parametrize("kind", ["covariance", "precision", "tangent"])
+def test_nilearns_other_kinds_are_not_read_with_their_diagonal_as_edges(stack, simulate, kind):
+    connectome = pytest.importorskip("nilearn.connectome")
+    series = simulate(12, 10, time=80).series
+    vectors = connectome.ConnectivityMeasure(kind=kind, vectorize=True, standardize=False).fit_transform(series)
+    with pytest.raises(InputError, match=r"regions: fc\.npy looks like .* Write 10 if it is there"):
+        stack(vectors, edge_order="tril")
+    matrices = connectome.ConnectivityMeasure(kind=kind, standardize=False).fit_transform(series)
+    found = stack(vectors, edge_order="tril", regions=10).edges
+    np.testing.assert_allclose(found, matrices[:, *np.tril_indices(10, -1)], atol=1e-6)
+
+
+@pytest.mark.parametrize("regions", [8, 11, 40])
+def test_correlations_that_are_all_alike_are_not_taken_for_covariances(stack, simulate, regions):
+    edges = simulate(12, regions, time=2_000).edges
+    for values in edges, 10 * np.arctanh(edges):
+        np.testing.assert_allclose(stack(values, edge_order="tril").edges, values, 1e-6)

@@ -1,4 +1,4 @@
-"""A BIDS derivatives folder, as XCP-D, giga_connectome and HALFpipe write it."""
+"""A BIDS derivatives folder, as XCP-D, giga_connectome, HALFpipe and C-PAC write it."""
 
 import re
 from collections.abc import Mapping
@@ -11,15 +11,16 @@ from pydantic import Field
 
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
 
-from .reading.options import Format, TextDataset
-from .reading.patterns import RUN_ENTITIES, Scan, as_scans, choose, entities, refuse_copies, walk
-from .reading.phenotypes import as_cohort, open_tables, read_phenotypes, session_key
-from .reading.scans import read_scans
+from ..reading.options import Format, TextDataset
+from ..reading.patterns import RUN_ENTITIES, Scan, as_scans, choose, entities, refuse_copies, walk
+from ..reading.phenotypes import as_cohort, session_key
+from ..reading.scans import read_scans
+from .tables import read_tables, study_tables
 
 _KINDS = (
-    (r"_(relmat|conmat|desc-correlation_matrix)\.tsv(\.gz)?$", False),
+    (r"_(relmat|relmat\.dense|conmat|desc-correlation_matrix|correlations)\.tsv(\.gz)?$", False),
     (r"\.pconn\.nii$", False),
-    (r"_(atlas|seg)-.*_timeseries\.tsv(\.gz)?$", True),
+    (r"_(atlas|seg)-.*_timeseries\.(tsv|1D)(\.gz)?$", True),
     (r"\.ptseries\.nii$", True),
 )
 """File names in order of preference, and whether they are time series. One pipeline writes several of these."""
@@ -33,7 +34,7 @@ class Bids(TextDataset):
 
     root: Path
     phenotypes: OneOrMore[Path] = ()
-    """Tables with `participant_id`. By default, participants.tsv in `root` or up to two folders above it."""
+    """By default, the study's own, in `root` or up to two folders above it."""
     atlas: str | None = None
     task: str | None = None
     session: OneOrMore[str | int] = ()
@@ -45,29 +46,20 @@ class Bids(TextDataset):
     """For time series without a header."""
 
     def load(self, request: Request) -> Cohort:
-        faults = Faults()
+        faults, scans = Faults(), list[Scan]()
         with faults.at():
             scans, timeseries = self._find_scans()
         with faults.at():
-            paths = self.phenotypes or ([self._participants()] if request.columns else [])
-            tables = open_tables(paths, lambda path: self.open_table(path, "participant_id"))
-        faults.raise_any()
-        with faults.at():
-            phenotypes = read_phenotypes(tables, request.columns, scans, "session_id")
-        with faults.at():
-            form = Format(timeseries, None, bool(self.scale) and not timeseries, self.regions, encoding=self.encoding)
-            parsed = read_scans(scans, form, request)
+            paths = self.phenotypes or (study_tables(self.root, self.open_table, scans) if request.columns else [])
+            phenotypes = read_tables(paths, self.open_table, request.columns, scans)
+        if scans:
+            with faults.at():
+                fisher_z = not timeseries and (bool(self.scale) or entities(scans[0].runs[0]).get("stat") == "fisherz")
+                form = Format(timeseries, None, fisher_z, self.regions, encoding=self.encoding)
+                parsed = read_scans(scans, form, request)
         faults.raise_any()
         cohort = as_cohort(scans, parsed, phenotypes)
         return cohort if len({scan.session for scan in scans}) > 1 else _by_person(cohort, scans)
-
-    def _participants(self) -> Path:
-        for folder in self.root, self.root / "..", self.root / "../..":
-            if (path := folder / "participants.tsv").is_file():
-                return path
-        raise InputError(
-            f"there is no participants.tsv in {self.root} or just above it. Name it here.", key="phenotypes"
-        )
 
     def _find_scans(self) -> tuple[list[Scan], bool]:
         files = [path for path in walk(self.root, skip="sourcedata|figures|anat|logs?") if "sub" in entities(path)]
