@@ -7,6 +7,7 @@ import numpy as np
 from ..cohort.sample import Sample
 from ..experiments.plan import BenchmarkPlan
 from ..leaderboard.blocks import Block, Heading, Items, Paragraph, table
+from ..leaderboard.numbers import counted
 from ..pipeline.inspection import Checked
 from ..running.pools import WORKER_BYTES
 
@@ -21,7 +22,7 @@ def describe_check(checked: Checked) -> Iterator[Block]:
         yield Paragraph(f"{len(sample):,} subjects{groups}{by} from {origin}, with {sample.regions:,} regions.")
         dropped = [f"{count:,} dropped: {reason}" for reason, count in sample.dropped.items()]
         if regions := source.kept_regions.count(False):
-            dropped.append(f"{regions:,} regions dropped: without signal in some subject")
+            dropped.append(f"{counted(regions, 'region')} dropped: without signal in some subject")
         yield from [Items(tuple(dropped))] if dropped else []
         yield from table(["column", "role", "coded as", "missing"], _columns(plan), 3)
         yield from _missing_edges(sample)

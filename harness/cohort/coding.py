@@ -36,7 +36,8 @@ class Coding:
         position = {level.casefold(): code for code, level in enumerate(self.levels)}
         if new := [label for label in labels if label.casefold() not in position]:
             raise InputError(
-                f'"{self.column}" holds {listing(new)}, and the model knows {listing(self.levels)}. Code it alike.'
+                f'"{self.column}" holds {listing(new)}, and the model knows {listing(self.levels)}. Code it alike, '
+                "or leave out those subjects. Without a confound's column, the predictions are residuals."
             )
         recoded = np.array([*(position[label.casefold()] for label in labels), -1])[codes, None]
         return np.where(recoded < 0, np.nan, recoded == np.arange(1, len(self.levels)))

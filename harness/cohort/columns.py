@@ -16,8 +16,8 @@ from ..interface.arrays import Floats, Indices, Mask
 from ..interface.faults import InputError, listing
 from ..interface.models import Kind
 
-SENTINELS = (-99999, -9999, -999, 999, 9999, 99999)
-_PLACEHOLDER = re.compile(r"#.+[!?]|[.?]|null", re.IGNORECASE)
+SENTINELS = (-9, *(sign * (10**digits - 1) for digits in range(2, 10) for sign in (-1, 1)))
+_PLACEHOLDER = re.compile(r"#.+[!?]|[-–—.?]+|n\.\s?a\.?|null|none|missing|unknown", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0+)?")
 _EXACT_BELOW = 1e15
 
@@ -123,7 +123,8 @@ def _label_key(cell: str) -> str:
 def check_placeholders(column: Column, valid: Sequence[object], place: str) -> None:
     """Refuse a spreadsheet's error or another program's blank, which would become a class or a group."""
     labels = column.levels[0] if column.words.any() else ()
-    if found := listing(label for label in labels if _PLACEHOLDER.fullmatch(label) and label not in valid):
+    real = {str(one).casefold() for one in valid} | ({"-"} if "+" in labels else set())
+    if found := listing(label for label in labels if _PLACEHOLDER.fullmatch(label) and label.casefold() not in real):
         raise InputError(
             f'{place} holds {found}, which looks like a code for "missing". On the dataset, write '
             f"missing = [{found}], or valid = [{found}] if it is a real label."
@@ -165,6 +166,6 @@ def check_sentinels(column: Column, codes: Sequence[float], valid: Sequence[obje
     if found:
         values = ", ".join(map(label_of, sorted(found)))
         raise InputError(
-            f"{place} holds {values} for {np.isin(numbers, list(found)).sum():,} subjects, which looks like a code for "
-            f'"missing". On the dataset, write missing = [{values}], or valid = [{values}] if it is a real value.'
+            f"{place} holds {values} in {np.isin(numbers, list(found)).sum():,} of its cells, which looks like a code "
+            f'for "missing". On the dataset, write missing = [{values}], or valid = [{values}] if it is a real value.'
         )

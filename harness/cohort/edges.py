@@ -8,7 +8,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from ..interface.arrays import Edges, Indices, Mask
+from ..interface.arrays import Edges, Floats, Indices, Mask
 from ..interface.faults import InputError, listing
 
 _CHUNK_VALUES = 500_000
@@ -51,8 +51,13 @@ class Survey:
     """Each subject's count of missing edges."""
     digests: NDArray[np.bytes_]
     """Of each subject's edges, as models see them."""
+    sizes: Floats
+    """The root mean square of each subject's edges."""
     silent: Mask
     """The regions that have no edge at all in some subject who has at least half of their edges."""
+
+    def typical_size(self, subjects: Indices) -> float:
+        return float(np.median(self.sizes[subjects]))
 
 
 def survey(edges: CleanEdges, subjects: Sequence[str]) -> Survey:
@@ -60,7 +65,7 @@ def survey(edges: CleanEdges, subjects: Sequence[str]) -> Survey:
     ends = np.tril_indices(regions, -1)
     missing, silent = np.zeros(len(subjects), np.intp), np.zeros(regions, bool)
     digests: list[bytes] = []
-    infinite = []
+    infinite, squares = [], []
     for chunk in edges.raw_chunks():
         for row in np.flatnonzero(~np.isfinite(chunk).all(axis=1)):
             subject, absent = len(digests) + row, np.isnan(chunk[row])
@@ -71,9 +76,13 @@ def survey(edges: CleanEdges, subjects: Sequence[str]) -> Survey:
             if 2 * missing[subject] <= len(absent):
                 silent |= sum(np.bincount(end[absent], minlength=regions) for end in ends) == regions - 1
         missing[len(digests) + np.flatnonzero(~chunk.any(axis=1))] = chunk.shape[1]  # A failed scan, saved as zeros.
+        with np.errstate(over="ignore"):
+            squares.append(np.vecdot(chunk, chunk))
         digests += map(xxhash.xxh3_128_digest, chunk)
     if infinite:
         raise InputError(
             f"subject {listing(infinite)} has infinite edges off the diagonal. Correct them, or make them NaN."
         )
-    return Survey(missing, np.array(digests, "S16"), silent)
+    return Survey(
+        missing, np.array(digests, "S16"), np.sqrt(np.concatenate(squares, dtype=float) / edges.edge_count), silent
+    )

@@ -105,10 +105,19 @@ def load_dataset(
         valid = keys.valid.get(None, ()) + keys.valid.get(title, ())
         with faults.at(f"datasets.{name}"):
             if title not in labels:
-                check_cells(columns[title], subjects, place)
+                _check_cells(columns, title, subjects, place)
             check_placeholders(columns[title], valid, place)
             check_sentinels(columns[title], cohort.codes.get(title, ()), valid, place)
     return loaded
+
+
+def _check_cells(columns: dict[str, Column], title: str, subjects: Sequence[str], place: str) -> None:
+    try:
+        check_cells(columns[title], subjects, place)
+    except InputError:
+        # Later checks see the numbers alone, or they would report the same words as classes.
+        columns[title] = replace(columns[title], text=None)
+        raise
 
 
 def _cohort(made: object, request: Request) -> Cohort:

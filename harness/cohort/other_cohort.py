@@ -8,10 +8,13 @@ from ..interface.identifiers import subject_key
 from .columns import Column
 from .selection import Selection
 
+_MOST_SCALE_RATIO = 5
+
 
 def check_other_cohort(training: Selection, test: Selection, columns: Sequence[str]) -> None:
     one, other = training.dataset, test.dataset
     check_same_regions(one.edges.regions, one.region_names, other.edges.regions, other.region_names)
+    check_same_scale(training.edge_size, test.edge_size)
     persons = [other.persons[row] for row in test.rows]
     trained = {subject_key(one.persons[row]) for row in training.rows}
     if both := [person for person in dict.fromkeys(persons) if subject_key(person) in trained]:
@@ -42,3 +45,12 @@ def check_same_regions(kept: Mask, names: Sequence[str] | None, other: Mask, oth
             raise InputError(
                 f'it has the region "{theirs}" where the training data has "{ours}". Use the same atlas and order.'
             )
+
+
+def check_same_scale(trained: float, other: float) -> None:
+    """From the typical size of each cohort's edges."""
+    if max(trained, other) > _MOST_SCALE_RATIO * min(trained, other):
+        raise InputError(
+            f"its edges are typically {other:.2g} in size, and those of the training data {trained:.2g}. Use one kind "
+            "of connectivity for both: z-statistics, covariances and correlations do not mix."
+        )

@@ -52,6 +52,7 @@ class Sample:
     duplicates: int
     """Subjects who share a connectome across groups, where that is allowed."""
     missing_edges: Indices
+    edge_size: float
     connectomes_digest: str
 
     def __len__(self) -> int:
@@ -141,6 +142,7 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
         dropped=dict(sum((Counter(one.dropped) for one in selections), Counter())),
         duplicates=int(np.isin(connectomes, repeated).sum()),
         missing_edges=np.concatenate([one.dataset.survey.missing[one.rows] for one in selections]),
+        edge_size=first.edge_size,
         connectomes_digest=digest(digests),
     )
 

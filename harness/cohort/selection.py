@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ..interface.arrays import Indices, Mask
-from ..interface.faults import Faults, InputError, listing, suggest
-from ..interface.identifiers import subject_key
+from ..interface.faults import Faults, InputError, suggest
 from ..spec.tables import Benchmark, Condition
-from ..tables import read_subjects
 from .columns import Column, label_of
+from .exclusions import read_excluded
 from .loading import Loaded
 from .split_files import read_split
 
@@ -26,6 +24,10 @@ class Selection:
     """Each subject is counted once, under the first reason that applies."""
     grouped_by: tuple[str, ...]
     given_split: Column | None
+
+    @property
+    def edge_size(self) -> float:
+        return self.dataset.survey.typical_size(self.rows)
 
     def column(self, name: str) -> Column:
         return self.dataset.column(name)[self.rows]
@@ -60,25 +62,12 @@ def select(datasets: Sequence[Loaded], benchmark: Benchmark) -> list[Selection]:
         _check_columns(dataset, benchmark)
     for file in benchmark.exclude:
         with faults.at("exclude"):
-            excluded += _read_excluded(Path(file), datasets)
+            excluded += read_excluded(Path(file), datasets)
     for name, condition in benchmark.where.items():
         with faults.at(f"where.{name}"):
             _check_condition(Column.joined([dataset.column(name) for dataset in datasets]), condition)
     faults.raise_any()
     return [_select(dataset, benchmark, excluded) for dataset in datasets]
-
-
-def _read_excluded(path: Path, datasets: Sequence[Loaded]) -> list[str]:
-    if not path.is_file():
-        raise InputError(f'no file "{path}". Paths are relative to the benchmarks file.')
-    listed = read_subjects(path, encoding=datasets[0].encoding)
-    known = ((*one.subjects, *one.persons, *one.cohort.phenotypes.index, *one.cohort.withdrawn) for one in datasets)
-    if listed and set(map(subject_key, listed)).isdisjoint(subject_key(label_of(one)) for one in chain(*known)):
-        raise InputError(
-            f"{path} lists {listing(listed, 3)}, and nobody in the dataset, whose subjects are like "
-            f"{listing(datasets[0].subjects[:2])}. Spell them alike, or leave the file out."
-        )
-    return listed
 
 
 def _select(dataset: Loaded, benchmark: Benchmark, excluded: Sequence[str]) -> Selection:

@@ -17,8 +17,9 @@ from ..interface.connectomes import Connectomes
 from ..interface.digests import digest
 from ..interface.models import Choice, Curve, Device, Epoch, Predictor, State, Target, Training
 from .features import estimate_features
-from .outcome import ContractError, Outcome, as_outputs, prefixed
+from .outcome import ContractError, Outcome, predict_outputs, prefixed
 from .recipe import Recipe
+from .witness import WITNESS, witness_outputs
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Fitter:
             return Outcome(
                 predicted=predicted,
                 fitted=predict_outputs(predictor, explained, job.targets),
-                state={**features, **prefixed("model/", predictor.state())} if job.wanted.state else {},
+                state=_state(job, predictor, features, test) if job.wanted.state else {},
                 seconds=seconds,
                 device=str(predictor.device),
                 chosen=tuple(map(_plain_choice, predictor.chosen)) if job.wanted.details else (),
@@ -137,10 +138,11 @@ class Fitter:
         return self._kept[slot][1]
 
 
-def predict_outputs(predictor: Predictor, subjects: Connectomes, targets: tuple[Target, ...]) -> Floats:
-    if not len(subjects):
-        return np.empty((0, sum(1 + len(target.classes) for target in targets)))
-    return as_outputs(predictor.predict(subjects), targets, len(subjects))
+def _state(job: Job, predictor: Predictor, features: State, like: Connectomes) -> State:
+    state = {**features, **prefixed("model/", predictor.state())}
+    if job.recipe.traits.saves and not job.recipe.traits.transductive:
+        state[WITNESS] = witness_outputs(predictor, job.targets, job.recipe.make_transform(), features, like)
+    return state
 
 
 def _plain_choice(choice: Choice) -> Choice:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..interface.arrays import Floats
-from ..interface.models import Choice, Curve, Predictions, State, Target
+from ..interface.connectomes import Connectomes
+from ..interface.models import Choice, Curve, Predictions, Predictor, State, Target
 from ..interface.writing import write_atomically
 
 
@@ -52,6 +53,12 @@ def score_columns(targets: Sequence[Target]) -> list[slice]:
     """Where each target's scores are among the outputs."""
     ends = len(targets) + np.cumsum([0, *(len(target.classes) for target in targets)])
     return [slice(start, stop) for start, stop in zip(ends[:-1].tolist(), ends[1:].tolist(), strict=True)]
+
+
+def predict_outputs(predictor: Predictor, subjects: Connectomes, targets: tuple[Target, ...]) -> Floats:
+    if not len(subjects):
+        return np.empty((0, sum(1 + len(target.classes) for target in targets)))
+    return as_outputs(predictor.predict(subjects), targets, len(subjects))
 
 
 def as_outputs(predictions: object, targets: Sequence[Target], subjects: int) -> Floats:

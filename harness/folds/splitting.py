@@ -148,6 +148,11 @@ class Splitter:
         if 0 < column.words.sum() <= min(2, len(codes) / 10):
             stray = listing(labels[code] for code in codes[column.words])
             raise InputError(f"its folds are numbers, but for {stray}. Correct that.")
+        if "-1" in labels:
+            raise InputError(
+                'the label -1 means "never tested" to scikit-learn, and would be a test fold here. Write "train" and '
+                '"test", or number the folds from 0.'
+            )
         if all(part is None for part in parts):
             if len(labels) < 2:
                 raise InputError("all selected subjects have the same label. A split needs two or more.")

@@ -11,7 +11,7 @@ from ..experiments.entering import Entered, enter
 from ..experiments.procedures import drive, together
 from ..fits.outcome import Failure
 from ..fits.task import Entrant
-from ..interface.faults import Faults, InputError, suggest
+from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.models import Device
 from ..results.folder import ResultsFolder, as_file_name, make_private, publish
 from ..running.cache import Cache
@@ -72,7 +72,7 @@ def run_benchmarks(file: Path, settings: Settings, watcher: Watcher) -> Results:
                 cache.purge_withdrawn(benchmark.sample.datasets)
             watcher.planned({entrant: count for entrant, count in plan.fit_counts.items() if settings.selects(entrant)})
             entered = enter_all(plan, runner)
-        return _write(plan, entered, results, scratch, runner)
+        return _write(plan, entered, results, scratch, runner, watcher)
 
 
 def enter_all(plan: Plan, runner: Runner) -> list[Entered]:
@@ -124,7 +124,9 @@ def _import_writers() -> None:
         importlib.import_module(name, __package__)
 
 
-def _write(plan: Plan, entered: Sequence[Entered], results: ResultsFolder, scratch: Path, runner: Runner) -> Results:
+def _write(
+    plan: Plan, entered: Sequence[Entered], results: ResultsFolder, scratch: Path, runner: Runner, watcher: Watcher
+) -> Results:
     from ..results.stored import write_stored
     from .report import stage_leaderboard
     from .tables import gather
@@ -142,6 +144,8 @@ def _write(plan: Plan, entered: Sequence[Entered], results: ResultsFolder, scrat
     failures = [failed for one in entered for failed in _log(one, results)]
     for source, destination in moves.items():
         publish(source, destination)
+    if earlier := sorted({file.parent for file in results.models.glob("*/*/model.json")} - set(moves.values())):
+        watcher.say(f"Saved by an earlier run, and not renewed: {listing(earlier)}. Delete what you no longer want.")
     return Results(board, stored, results.root, tuple(failures), runner.ran.total(), runner.cached.total())
 
 

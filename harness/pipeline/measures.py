@@ -2,14 +2,16 @@
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeVar, get_args
 
-from ..interface.faults import Faults, InputError
-from ..interface.metrics import Comparator, Metric
+from ..interface.faults import Faults, InputError, suggest
+from ..interface.metrics import Comparator, Design, Metric
 from ..interface.models import Kind
 from ..registry.discovery import Category, Registry
 
 T = TypeVar("T", Metric, Comparator)
+
+_DESIGNS = get_args(Design)
 
 
 def named_metrics(registry: Registry, names: Sequence[str]) -> dict[str, Metric]:
@@ -44,6 +46,8 @@ def _named(registry: Registry, category: Category, kind: type[T], names: Sequenc
                 raise InputError(
                     f'the factory of "{name}" gave a {type(made).__name__}, not a harness.{kind.__name__}.'
                 )
+            if isinstance(made, Comparator) and (unknown := [one for one in made.designs if one not in _DESIGNS]):
+                raise InputError(f'"{name}" names the design "{unknown[0]}". {suggest(str(unknown[0]), _DESIGNS)}')
             found[name] = made
     faults.raise_any()
     return found

@@ -11,13 +11,13 @@ import numpy as np
 from ..cohort.coding import Coding, encode
 from ..cohort.edges import CleanEdges
 from ..cohort.loading import Loaded
-from ..cohort.other_cohort import check_same_regions
+from ..cohort.other_cohort import check_same_regions, check_same_scale
 from ..fits.confounds import explained
 from ..fits.estimators import as_model
 from ..fits.features import apply_features
-from ..fits.job import predict_outputs
-from ..fits.outcome import ContractError, within
+from ..fits.outcome import ContractError, predict_outputs, within
 from ..fits.recipe import as_transform
+from ..fits.witness import WITNESS, is_unchanged, witness_outputs
 from ..interface.arrays import Edges, Floats, Indices
 from ..interface.connectomes import Connectomes
 from ..interface.faults import Faults, InputError, listing, suggest
@@ -53,8 +53,10 @@ def predict(folder: Path, file: Path, dataset: str | None, watcher: Watcher) -> 
             loaded = replace(loaded, edges=replace(loaded.edges, regions=kept))
             usable, names = 2 * loaded.survey.missing <= loaded.edges.source.shape[1], loaded.region_names
         check_same_regions(kept, saved.region_names, loaded.edges.regions, names)
+        if saved.edge_size and usable.any():
+            check_same_scale(saved.edge_size, loaded.survey.typical_size(np.flatnonzero(usable)))
         if not usable.all():
-            notes.append(f"{(~usable).sum():,} subjects have more than half of their edges missing, and are left out.")
+            notes.append(f"Subjects with more than half of their edges missing are left out: {(~usable).sum():,}.")
         design = _confounds(saved, loaded, notes)
         if design is not None and saved.residualize == "edges":
             usable &= ~np.isnan(design).any(axis=1)
@@ -67,7 +69,9 @@ def predict(folder: Path, file: Path, dataset: str | None, watcher: Watcher) -> 
             with _libraries_silenced():
                 found = list(_predictions(saved, arrays, registry, subjects, design))
         except (ContractError, KeyError, ValueError) as error:
-            raise InputError(f"the plugin cannot use the model in {folder} ({error}). Save it anew.") from error
+            raise InputError(
+                f"the plugin cannot use the model in {folder} ({error}). Restore that version, or save it anew."
+            ) from error
     ids = [loaded.subjects[row] for row in rows.tolist()]
     return Predicted(
         [(one, target, value) for target, values in found for one, value in zip(ids, values, strict=True)], notes
@@ -133,7 +137,7 @@ def _confounds(saved: SavedModel, loaded: Loaded, notes: list[str]) -> Floats | 
         notes.append(f"{fitted} The confounds' fit is added back.")
     design = _coded(saved.confounds, loaded)
     if lacking := np.isnan(design).any(axis=1).sum():
-        notes.append(f"{lacking:,} subjects lack a confound, and have no prediction.")
+        notes.append(f"Subjects who lack a confound have no prediction: {lacking:,}.")
     return design
 
 
@@ -148,9 +152,9 @@ def _edges(edges: CleanEdges, rows: Indices) -> Edges:
 def _predictions(
     saved: SavedModel, arrays: State, registry: Registry, subjects: Connectomes, design: Floats | None
 ) -> Iterator[tuple[str, Sequence[float | str | None]]]:
-    if saved.transform or saved.residualize == "edges":
-        call = saved.transform
-        transform = as_transform(registry.entry("transforms", call.plugin).make(call.options)) if call else None
+    call = saved.transform
+    transform = as_transform(registry.entry("transforms", call.plugin).make(call.options)) if call else None
+    if transform or saved.residualize == "edges":
         features = apply_features(
             subjects, transform, design if saved.residualize == "edges" else None, within(arrays, "0/")
         )
@@ -161,6 +165,10 @@ def _predictions(
         if not model.traits.saves:
             raise ContractError("it does not restore saved models")
         predictor = model.restore(within(state, "model/"), part.targets, subjects.regions)
+        if WITNESS in state:
+            now = witness_outputs(predictor, part.targets, transform, state, subjects)
+            if not is_unchanged(state[WITNESS], now, uses_device=model.traits.uses_device):
+                raise ContractError("it predicts otherwise than when it was saved, so its code has changed")
         values = predict_outputs(predictor, subjects, part.targets)[:, : len(part.targets)]
         if design is not None and "target_confounds" in state:
             values = values + explained(design, state["target_confounds"])

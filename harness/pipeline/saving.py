@@ -43,6 +43,8 @@ class SavedModel(Record):
     residualize: Literal["targets", "edges"]
     covariates: tuple[Coding, ...]
     subjects: int
+    edge_size: float | None = None
+    """The typical size of the training subjects' edges."""
     simulated: bool
     arrays_digest: str
 
@@ -70,6 +72,7 @@ def write_model(fits: Sequence[Fitted], source: Source, folder: Path) -> None:
         residualize="edges" if sample.residualize_edges else "targets",
         covariates=entrant.codings,
         subjects=int(final.sum()),
+        edge_size=sample.edge_size,
         simulated=source.record.simulated,
         arrays_digest=file_digest(folder / "arrays.npz"),
     )

@@ -9,8 +9,7 @@ from unittest import mock
 import numpy as np
 
 from ..fits.estimators import EstimatorModel
-from ..fits.job import predict_outputs
-from ..fits.outcome import ContractError, prefixed
+from ..fits.outcome import ContractError, predict_outputs, prefixed
 from ..fits.recipe import Recipe
 from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes

@@ -62,7 +62,7 @@ def _design(section: Section) -> Iterator[str]:
     for effort in section.standings.tuning:
         searched[f"a search of {counted(effort.trials, 'trial')} (method {effort.method})"].append(effort.model)
     for search, models in searched.items():
-        yield f"The options of {_all_of(models)} were tuned by {search} inside each fold."
+        yield f"The options of {_all_of(models)} were tuned by {search}, within the training subjects."
 
 
 def _described(model: ModelRecord) -> str:

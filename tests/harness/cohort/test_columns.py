@@ -36,7 +36,7 @@ def test_a_stray_word_among_numbers_is_named(study):
     np.testing.assert_array_equal(sample.values[:2, 0], [101.5, np.nan])
 
 
-@pytest.mark.parametrize("sentinel", [-9999, -999, 9999])
+@pytest.mark.parametrize("sentinel", [-999999, -9999, -99, -9, 9999])
 @pytest.mark.parametrize("keys", ['targets = "score"', 'targets = "other"\nconfounds = "score"'])
 def test_a_sentinel_is_refused_until_it_is_declared(study, sentinel, keys):
     _with(study, "score", [sentinel])
@@ -53,7 +53,7 @@ def test_a_sentinels_value_among_like_values_is_real(study):
     assert 999 in study.benchmark('targets = "score"').sample.values
 
 
-@pytest.mark.parametrize("placeholder", ["#VALUE!", ".", "NULL"])
+@pytest.mark.parametrize("placeholder", ["#VALUE!", ".", "NULL", "-", "N.A.", "None", "missing"])
 @pytest.mark.parametrize("keys", ['targets = "sex"', 'targets = "score"\ngroups = "sex"'])
 def test_a_placeholder_is_neither_a_class_nor_a_group(study, placeholder, keys):
     _with(study, "sex", [placeholder] * 10)
@@ -74,3 +74,13 @@ def test_numbers_with_a_unit_are_not_classes(study):
 def test_family_codes_are_neither_split_by_zeros_nor_merged_by_rounding(study, spell):
     _with(study, "family", list(map(spell, range(120))))
     assert study.benchmark('targets = "score"\ngroups = "family"').sample.groups.tolist() == list(np.arange(120) // 3)
+
+
+def test_minus_beside_plus_is_a_class(study):
+    _with(study, "illness", ["+", "-"] * 60)
+    assert study.benchmark('targets = "illness"').sample.targets[0].classes == ("+", "-")
+
+
+def test_a_word_among_numbers_is_one_fault(study):
+    _with(study, "age", ["89+"])
+    assert len(study.write('[models.mean]\n[benchmarks.b]\ntargets = "age"').refusal().splitlines()) == 1

@@ -116,3 +116,5 @@ def test_each_visits_rows_and_the_exclusions_may_spell_a_person_their_own_way(st
     """)
     sample = study.plan().benchmarks[0].sample
     assert (len(sample), len(sample.group_names), sample.dropped) == (37, 19, {"excluded": 3})
+    (study.folder / "out.txt").write_text("subject,visit\n4,1\n")
+    assert "would exclude every scan of those people" in study.refusal()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 
@@ -24,3 +25,9 @@ def test_a_label_or_an_exclusion_need_occur_in_only_one_cohort(study):
     keys = 'targets = "score"\nwhere.site = ["Ssitea", "Tsitea"]\nexclude = "out.txt"'
     sample = _write(study, *study.simulate(48, 8, 1, "T"), keys).plan().benchmarks[0].sample
     assert (len(sample), sample.external.sum()) == (41, 11)
+
+
+def test_edges_on_another_scale_are_refused_and_fisher_z_is_not(study):
+    edges, table = study.simulate(30, 8, 1, "T")
+    assert "correlations do not mix" in _write(study, 30 * edges, table).refusal()
+    assert len(_write(study, np.arctanh(edges), table).plan().benchmarks[0].sample) == 150

@@ -10,7 +10,7 @@ def test_every_drop_is_counted_once_under_its_reason(study):
     table.loc[[0, 1], "age"] = "n/a"
     table.loc[2, "family"] = None
     table.loc[3, "noise"] = None
-    table.loc[4, "other"] = 99
+    table.loc[4, "other"] = 98
     table.loc[5, "score"] = None
     study.save(table=table)
     table.replace({"id": {"S7006": "S9999"}}).to_csv(study.folder / "cohort.csv", index=False)
@@ -91,3 +91,12 @@ def test_where_on_numbers_refuses_a_stray_word_and_includes_a_float32_end(study)
     assert len(study.plan().benchmarks[0].sample) == 80
     study.file.write_text(text + "where.usable = 1")
     assert '"1?" for subject S7000' in study.refusal()
+
+
+@pytest.mark.parametrize("marks", [("1", "0"), ("x", ""), ("FAIL", "pass")])
+def test_a_sheet_that_marks_some_rows_is_no_list_of_exclusions(study, marks):
+    (study.folder / "qc.csv").write_text("subject,qc\nS7001,{}\nS7002,{}\n".format(*marks))
+    with pytest.raises(harness.InputError, match="marks some of its rows"):
+        study.benchmark('targets = "score"\nexclude = "qc.csv"')
+    (study.folder / "qc.csv").write_text(f"subject,qc,why\nS7001,{marks[0]},motion\nS7002,{marks[0]},asleep\n")
+    assert study.benchmark('targets = "score"\nexclude = "qc.csv"').sample.dropped == {"excluded": 2}

@@ -74,3 +74,37 @@ def test_cbig_folds_follow_the_order_of_the_subject_list(study):
     masks = np.array([((listed["fold"] == k).to_numpy()[:, None] * 1,) for k in range(5)], [("fold_index", object)])
     savemat(study.folder / "folds.mat", {"sub_fold": masks})
     assert _tested(_folds(study, 'file = "folds.mat"')).tolist() == study.table["fold"].tolist()
+
+
+def _as_files(study):
+    """The cohort as a file for each subject, which has no order of its own."""
+    for subject, edges in zip(study.table["id"], study.edges, strict=True):
+        np.save(study.folder / f"{subject}.fc.npy", edges)
+    text = study.write('[models.mean]\n[benchmarks.b]\ntargets = "score"\nsplit.file = "folds.mat"').file.read_text()
+    study.file.write_text(text.replace("cohort.npy", "{subject}.fc.npy").replace('subjects = "cohort.txt"', ""))
+
+
+def test_cbig_folds_go_by_their_subjects_and_never_by_the_order_of_files(study):
+    listed = study.table[:0:-1]
+    folds = [
+        (1 * (listed["fold"] == k).to_numpy(), listed["id"][listed["fold"] == k].to_numpy(object)) for k in range(5)
+    ]
+    savemat(study.folder / "folds.mat", {"sub_fold": np.array(folds, [("fold_index", "O"), ("subject_list", "O")])})
+    _as_files(study)
+    assert _tested(study.plan().benchmarks[0].folds).tolist() == study.table["fold"][1:].tolist()
+    savemat(study.folder / "folds.mat", {"sub_fold": np.array([one[:1] for one in folds], [("fold_index", "O")])})
+    assert "goes by position in a list of subjects, and the dataset has no list" in study.refusal()
+
+
+def test_a_single_cbig_fold_has_a_validation_set(study):
+    index = study.table["part"].map({"train": 0, "test": 1, "validation": 2}).to_numpy()
+    savemat(study.folder / "folds.mat", {"sub_fold": {"fold_index": index}})
+    [fold] = _folds(study, 'file = "folds.mat"').all
+    assert (fold.final.tolist(), fold.test.tolist()) == ((index == 0).tolist(), (index == 1).tolist())
+
+
+def test_a_split_file_may_use_the_usual_headings_but_not_scikit_learns_minus_one(study):
+    study.table[["id", "part"]].set_axis(["participant_id", "Split"], axis=1).to_csv(study.folder / "s.csv")
+    assert _folds(study, 'file = "s.csv"').all[0].test.tolist() == (study.table["part"] == "test").tolist()
+    study.table[["id"]].assign(fold=np.where(study.table["part"] == "test", 0, -1)).to_csv(study.folder / "s.csv")
+    assert 'the label -1 means "never tested"' in study.refusal()

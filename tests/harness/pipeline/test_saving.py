@@ -121,3 +121,30 @@ def test_predictions_replace_only_earlier_predictions(saved):
         done = saved.command("predict", model, saved.file, "--dataset", "new", "--out", saved.folder / name)
         assert done.exit_code == status
     assert (saved.folder / "new.csv").read_bytes() == before
+
+
+def test_edges_on_another_scale_are_refused(saved, study):
+    study.save(30 * study.edges)
+    _, done = _predict(study.write(""), saved.results / "models" / "edges" / "cpm")
+    assert (done.exit_code, "correlations do not mix" in done.stderr) == (2, True)
+
+
+def test_a_plugin_may_be_edited_until_it_predicts_otherwise(study):
+    plugin = """
+    import harness
+    class Centred(harness.Transform):
+        def estimate(self, training):
+            return {"mean": training.edges.mean(0)}
+        def apply(self, state, connectomes):
+            return connectomes.edges - state["mean"]
+    @harness.hookimpl
+    def harness_transforms():
+        return {"centred": Centred}
+    """
+    tables = '[models.krr]\ntransform = "centred"\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 2\n'
+    study.write(tables + 'save = "krr"', plugin=plugin).bench()
+    model = study.results / "models" / "b" / "krr"
+    assert _predict(study.write(tables, plugin=plugin + "# A comment."), model)[1].exit_code == 0
+    _, done = _predict(study.write(tables, plugin=plugin.replace('- state["mean"]', "")), model)
+    assert (done.exit_code, "its code has changed" in done.stderr) == (2, True)
+    assert f'not renewed: "{model}"' in study.command("bench").stderr
