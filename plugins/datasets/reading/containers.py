@@ -19,6 +19,7 @@ from .matlab import check_tags
 _MATLAB_NUMBERS = ("double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
 _IDENTIFIERS = re.compile(r"sub|participant|(^|[^a-z])e?ids?\b", re.IGNORECASE)
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".rds", ".rdata", ".xlsx", ".parquet", ".zip", ".tar")
+_BINARY = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".nii", ".nii.gz", *_NOT_READ)
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -38,8 +39,7 @@ class Stored:
 
 
 def is_text(path: Path) -> bool:
-    binary = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".nii", ".nii.gz", *_NOT_READ)
-    return not path.name.lower().endswith(binary)
+    return not path.name.lower().endswith(_BINARY)
 
 
 @contextmanager

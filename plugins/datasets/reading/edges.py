@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import Edges, Indices, InputError, check_shape, region_count
+from harness import Indices, InputError, check_shape, region_count
 
 EdgeOrder = Literal["tril", "triu"]
 Numbers = NDArray[Any]
@@ -32,8 +32,7 @@ def _triangles(regions: int) -> tuple[Indices, Indices]:
     return rows * regions + columns, columns * regions + rows
 
 
-def _asymmetric_edge(matrix: Numbers) -> int | None:
-    lower, upper = map(matrix.take, _triangles(len(matrix)))
+def _asymmetric_edge(lower: Numbers, upper: Numbers) -> int | None:
     if lower.tobytes() == upper.tobytes():
         return None
     lower, upper = lower.astype(np.float64), upper.astype(np.float64)
@@ -43,20 +42,20 @@ def _asymmetric_edge(matrix: Numbers) -> int | None:
 
 
 def is_symmetric(matrix: Numbers) -> bool:
-    return _asymmetric_edge(matrix) is None
+    return _asymmetric_edge(*map(matrix.take, _triangles(len(matrix)))) is None
 
 
 def matrix_edges(matrix: Numbers) -> Numbers:
     """Regions x regions -> edges. The diagonal may hold anything."""
-    regions = len(matrix)
-    lower, _ = _triangles(regions)
-    if (edge := _asymmetric_edge(matrix)) is not None:
-        row, column = divmod(int(lower[edge]), regions)
+    places = _triangles(len(matrix))
+    lower, upper = map(matrix.take, places)
+    if (edge := _asymmetric_edge(lower, upper)) is not None:
+        row, column = divmod(int(places[0][edge]), len(matrix))
         raise InputError(
             f"the matrix is not symmetric: row {row + 1}, column {column + 1} holds {matrix[row, column]:g}, and its "
             f"mirror image {matrix[column, row]:g}. Fill both triangles alike, or use `timeseries` for time series."
         )
-    return matrix.take(lower)
+    return lower
 
 
 @dataclass(frozen=True)
@@ -89,34 +88,42 @@ def _positions(packing: Packing) -> tuple[Indices, Indices]:
 
 def find_packing(vector: Numbers, order: EdgeOrder | None, regions: int | None) -> Packing:
     """What the length, the values and the options say of one subject's vector."""
-    length, side, most = len(vector), math.isqrt(len(vector)), region_count(len(vector))
-    check_shape(1, regions or likely_regions(length))
-    triangular = most * (most - 1) == 2 * length and regions in (None, most, most - 1) and most > 2
-    square = side * side == length and side > 1 and regions in (None, side)
-    if square and (not triangular or _is_flat_matrix(vector, side)):
-        return Packing(side, "whole")
-    if not triangular:
-        wanted = f"{regions} regions, which have {regions * (regions - 1) // 2:,}" if regions else "any matrix"
-        raise InputError(f"{length:,} values are not the edges of {wanted}. Check that it is whole, and `regions`.")
-    if order is None:
+    whole, triangle = _packings(len(vector), order, regions)
+    if whole and (not triangle or _is_flat_matrix(vector, whole.regions)):
+        return whole
+    if order is None or triangle is None:
         raise InputError(
             'required for edge vectors, since a wrong order cannot be seen: "tril" or "triu", as in numpy. nilearn '
             'and MATLAB\'s A(triu(true(n), 1)) give "tril".',
             key="edge_order",
         )
-    with_diagonal = Packing(most - 1, order, diagonal=True)
-    if regions:
-        return with_diagonal if regions == most - 1 else Packing(most, order)
-    if _holds_diagonal(vector, with_diagonal):
+    # A constant diagonal would hold the first value and the last.
+    if regions or abs(vector.item(0) - vector.item(-1)) > 1e-5:
+        return triangle
+    if _holds_diagonal(vector, with_diagonal := Packing(triangle.regions - 1, order, diagonal=True)):
         return with_diagonal
     other: EdgeOrder = "triu" if order == "tril" else "tril"
-    if _holds_diagonal(vector, Packing(most - 1, other, diagonal=True)):
+    if _holds_diagonal(vector, Packing(triangle.regions - 1, other, diagonal=True)):
         raise InputError(
             f'the vectors hold a constant where "{other}" has the diagonal. Write edge_order = "{other}", or else '
             "set `regions`.",
             key="edge_order",
         )
-    return Packing(most, order)
+    return triangle
+
+
+@lru_cache(maxsize=8)
+def _packings(length: int, order: EdgeOrder | None, regions: int | None) -> tuple[Packing | None, Packing | None]:
+    """The whole matrix and the triangle that this length allows. At least one is there."""
+    side, most = math.isqrt(length), region_count(length)
+    check_shape(1, regions or likely_regions(length))
+    triangular = most * (most - 1) == 2 * length and regions in (None, most, most - 1) and most > 2
+    square = side * side == length and side > 1 and regions in (None, side)
+    if not (square or triangular):
+        wanted = f"{regions} regions, which have {regions * (regions - 1) // 2:,}" if regions else "any matrix"
+        raise InputError(f"{length:,} values are not the edges of {wanted}. Check that it is whole, and `regions`.")
+    triangle = Packing(regions or most, order or "tril", diagonal=regions == most - 1)
+    return Packing(side, "whole") if square else None, triangle if triangular else None
 
 
 def _is_flat_matrix(vector: Numbers, side: int) -> bool:
@@ -126,8 +133,7 @@ def _is_flat_matrix(vector: Numbers, side: int) -> bool:
 def _holds_diagonal(vector: Numbers, packing: Packing) -> bool:
     """Whether the diagonal's places hold one value, or NaN for some regions, and most other places do not."""
     edges, places = _positions(packing)
-    first, last = float(vector[0]), float(vector[-1])
-    if abs(first - last) > 1e-5 or packing.regions < 3:
+    if packing.regions < 3:
         return False
     diagonal, others = vector.take(places).astype(np.float64), vector.take(edges)
     known = diagonal[~np.isnan(diagonal)]
@@ -184,7 +190,6 @@ def mean_of_runs(runs: Numbers, *, correlations: bool) -> Numbers:
     return np.tanh(mean) if correlations else mean
 
 
-def stored(edges: Numbers, *, fisher_z: bool) -> Edges:
-    """As float32, and converted from Fisher z to r if so. Inf stays, to be refused."""
-    with np.errstate(over="ignore"):
-        return np.asarray(np.where(np.isinf(edges), edges, np.tanh(edges)) if fisher_z else edges, np.float32)
+def as_r(edges: Numbers) -> Numbers:
+    """From Fisher z. Inf stays, to be refused."""
+    return np.where(np.isinf(edges), edges, np.tanh(edges))

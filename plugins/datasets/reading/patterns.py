@@ -64,8 +64,8 @@ def find_files(pattern: str) -> list[tuple[str, str | None, Path]]:
     names = (name.replace(os.sep, "/") for name in sorted(glob.glob(wild, recursive=True)))  # noqa: PTH207
     matches = filter(None, map(expression.fullmatch, names))
     folder = lru_cache(1)(Path)  # Parsing each whole path would take longer than listing the files.
-    found = ((match["subject"], match.groupdict().get("session"), *os.path.split(match[0])) for match in matches)
-    return [(subject, session, folder(parent) / name) for subject, session, parent, name in found]
+    found = ((match["subject"], match.groupdict().get("session"), *match[0].rpartition("/")) for match in matches)
+    return [(subject, session, folder(parent + slash) / name) for subject, session, parent, slash, name in found]
 
 
 def _expression(parts: list[str], position: int) -> str:

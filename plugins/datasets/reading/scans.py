@@ -13,7 +13,7 @@ from ..threads import in_threads
 from .cache import Parsed, cached
 from .censoring import censored, outliers_file
 from .containers import Stored
-from .edges import are_correlations, mean_of_runs, reordered, stored
+from .edges import are_correlations, as_r, mean_of_runs, reordered
 from .options import Format
 from .patterns import Scan
 from .runs import Run, alignment, in_file, read_arrays, regions_of_series, to_run
@@ -44,43 +44,49 @@ def read_scans(scans: Sequence[Scan], form: Format, request: Request) -> Parsed:
     return cached(request.cache, paths + masks, (form, [len(scan.runs) for scan in scans]), parse)
 
 
+@np.errstate(over="ignore")  # Too large a value becomes Inf, and is refused later.
 def _gather(scans: Sequence[Scan], form: Format, request: Request, *, correlations: bool) -> Parsed | None:
     """None if runs were to be averaged as correlations, and are not that."""
-    rows, faults = _Rows(len(scans), form), Faults()
+    rows, errors, against_options = _Rows(len(scans), form), list[InputError](), list[Path]()
     averages = correlations and any(len(scan.runs) > 1 for scan in scans)
-    done, against_options = 0, list[Path]()
-    for results in in_threads(lambda batch: _read_batch(batch, form), _batches(scans), request.cores):
-        for runs in results:
-            pairs = zip(scans[done].runs, runs, strict=True)
-            against_options += (path for path, run in pairs if isinstance(run, InputError) and run.faults[0].key)
-            with faults.at():
-                good = _unless_faulty(runs)
-                if averages and not all(are_correlations(run.edges) for run in good):
-                    return None
-                rows.add(done, scans[done], good, correlations)
-            done += 1
-        request.progress(done, len(scans))
+    batches = _batches(scans)
+    read = in_threads(lambda batch: _read_batch(scans[batch], form), batches, request.cores)
+    for batch, results in zip(batches, read, strict=True):
+        for row, runs in enumerate(results, batch.start):
+            if len(good := [run for run in runs if isinstance(run, Run)]) < len(runs):
+                pairs = zip(scans[row].runs, runs, strict=True)
+                bad = {path: run for path, run in pairs if isinstance(run, InputError)}
+                errors += bad.values()
+                against_options += (path for path, error in bad.items() if error.faults[0].key)
+            elif averages and not all(are_correlations(run.edges) for run in good):
+                return None
+            else:
+                try:
+                    rows.add(row, scans[row], good, correlations)
+                except InputError as error:
+                    errors.append(error)
+        request.progress(batch.start + len(results), len(scans))
     if against_options and rows.atlases:
         # A matrix that was cut after its first row looks like an edge vector.
-        faults.add(f"{listing(against_options, _MOST_NAMED)}: of another shape than the other files. Is it cut off?")
-    with faults.at():
-        labels = rows.align()
+        odd = listing(against_options, _MOST_NAMED)
+        errors.append(InputError(f"{odd}: of another shape than the other files. Is it cut off?"))
     try:
-        faults.raise_any()
+        labels = rows.align()
     except InputError as error:
+        errors.append(error)
+    if faults := list(dict.fromkeys(fault for error in errors for fault in error.faults)):
         # Where no file can be read, they share a cause, and a few show it.
         most = _MOST_NAMED if rows.atlases else 3
-        more = [f"{len(error.faults) - most:,} more files have faults."] if error.faults[most:] else []
-        raise InputError(*error.faults[:most], *more) from None
+        raise InputError(*faults[:most], *[f"{len(faults) - most:,} more files have faults."] * (len(faults) > most))
     assert rows.edges is not None
     return Parsed(rows.edges, labels)
 
 
-def _batches(scans: Sequence[Scan]) -> list[Sequence[Scan]]:
+def _batches(scans: Sequence[Scan]) -> list[slice]:
     sample = scans[:: max(1, len(scans) // 8)]
     largest = max(sum(path.stat().st_size for path in scan.runs if path.is_file()) for scan in sample)
     step = min(128, max(1, _BATCH_BYTES // max(1, largest)))
-    return [scans[start : start + step] for start in range(0, len(scans), step)]
+    return [slice(start, start + step) for start in range(0, len(scans), step)]
 
 
 def _read_batch(scans: Sequence[Scan], form: Format) -> list[list[Run | InputError]]:
@@ -95,12 +101,6 @@ def _to_run(path: Path, array: Stored | InputError, form: Format) -> Run | Input
         return to_run(censored(array, path) if form.timeseries else array, form)
     except InputError as error:
         return in_file(path, error)
-
-
-def _unless_faulty(runs: list[Run | InputError]) -> list[Run]:
-    if faults := [fault for run in runs if isinstance(run, InputError) for fault in run.faults]:
-        raise InputError(*faults)
-    return [run for run in runs if isinstance(run, Run)]
 
 
 @dataclass
@@ -122,7 +122,7 @@ class _Rows:
             check_shape(self.count, region_count(len(edges)))
             self.edges = np.empty((self.count, len(edges)), np.float32)
         if len(edges) == self.edges.shape[1]:
-            self.edges[row] = stored(edges, fisher_z=self.form.fisher_z)
+            self.edges[row] = as_r(edges) if self.form.fisher_z else edges
 
     def align(self) -> tuple[str, ...]:
         """Put every row's regions in the usual order, and return their labels. Files with other regions are refused."""
