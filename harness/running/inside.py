@@ -3,12 +3,14 @@
 import contextlib
 import errno
 import faulthandler
+import gc
 import os
 import signal
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -66,11 +68,21 @@ def start(home: Home, parent: int) -> None:
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = memory_limit() // 2
 
 
+@contextlib.contextmanager
+def _importing() -> Iterator[None]:
+    """A library makes many objects and no garbage, so the collector would only slow it down."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_importing()
 def warm_up(recipe: Recipe) -> None:
     """Imports, while the main process reads the data."""
-    import scipy.linalg  # noqa: F401
-
     recipe.make_model()
+    import scipy.linalg  # noqa: F401
 
 
 def find_device(recipe: Recipe, device: Device) -> str:
@@ -121,6 +133,7 @@ def execute(order: Order, threads: int) -> Outcome | Failure:
     return result
 
 
+@_importing()
 def _import_libraries(job: Job) -> None:
     """Before the clocks start, so that a worker's first fit is neither timed out nor charged for them."""
     if (job.recipe.code, job.recipe.model.name) not in _imported:
