@@ -1,14 +1,13 @@
-"""`python -m perf [WORD ...]` prints the table of speeds, for the cases whose names hold every word."""
+"""`python -m perf [WORD ...]` prints the tables of speeds, for the cases whose module and name hold every word."""
 
 import argparse
 import importlib
 import os
-import pkgutil
 import tempfile
 from pathlib import Path
 
-from . import cases
-from .measure import Measured, Setting, measure
+from .cases import SECTIONS
+from .measure import Case, Measured, Setting, measure
 
 
 def main() -> None:
@@ -18,28 +17,35 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["OPENBLAS_THREAD_TIMEOUT"] = "12"  # What our workers set, so that baselines gain from it too.
     data = Path(os.environ.get("HARNESS_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
-    print("| work | ours | baseline | its time | ratio | target | notes |\n|---|---|---|---|---|---|---|")
-    for module in pkgutil.iter_modules(cases.__path__):
-        for case in importlib.import_module(f"{cases.__name__}.{module.name}").CASES:
-            if not all(word.casefold() in case.name.casefold() for word in arguments.words):
-                continue
-            if case.needs_data and not data.is_dir():
-                print(f"| {case.name} | | | | | {case.target} | skipped: set HARNESS_DATA |")
-                continue
-            with tempfile.TemporaryDirectory() as folder:
-                ours, *others = measure(case, Setting(Path(folder), arguments.small, data))
-            versus = [_cost(others[0]), f"{others[0].seconds / ours.seconds:,.2f}x"] if others else ["", ""]
-            notes = "; ".join(side.note for side in (ours, *others) if side.note)
-            print(
-                "|",
-                " | ".join([case.name, _cost(ours), case.baseline_name, *versus, case.target, notes]),
-                "|",
-                flush=True,
-            )
+    for heading, modules in SECTIONS.items():
+        cases = [
+            case
+            for module in modules
+            for case in importlib.import_module(f".cases.{module}", __package__).CASES
+            if all(word.casefold() in f"{module} {case.name}".casefold() for word in arguments.words)
+        ]
+        if cases:
+            print(f"\n## {heading}\n\n| work | ours | baseline | its cost | ratio | target | notes |\n{'|---' * 7}|")
+        for case in cases:
+            print("|", " | ".join(_row(case, arguments.small, data)), "|", flush=True)
+
+
+def _row(case: Case, small: bool, data: Path) -> list[str]:
+    if case.needs_data and not data.is_dir():
+        return [case.name, "", "", "", "", case.target, "skipped: set HARNESS_DATA"]
+    with tempfile.TemporaryDirectory() as folder:
+        ours, *others = measure(case, Setting(Path(folder), small, data))
+    versus = [_cost(others[0]), f"{_rounded(others[0].seconds / ours.seconds)}x"] if others else ["", ""]
+    notes = "; ".join(side.note for side in (ours, *others) if side.note)
+    return [case.name, _cost(ours), case.baseline_name, *versus, case.target, notes]
 
 
 def _cost(measured: Measured) -> str:
-    return f"{measured.seconds:.3g} s, {measured.peak_bytes / 1e9:.2f} GB"
+    return f"{_rounded(measured.seconds)} s, {measured.peak_bytes / 1e9:.2f} GB"
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import numpy as np
 from harness.search.search import Search
 from harness.search.space import Dimension, Method, Range
 
+from .inputs.abide import read_abide
+
 Score = Callable[..., float | None]
 History = list[tuple[dict[str, Any], float | None]]
 
@@ -65,15 +67,13 @@ FUNCTIONS = {
 
 def abide_problems(data: Path) -> dict[str, Problem]:
     """The validation r for age, with 250 training and 150 validation subjects."""
-    import pandas as pd
     from scipy.spatial.distance import pdist, squareform
     from sklearn.linear_model import Ridge
     from sklearn.svm import SVR
 
-    subjects = np.loadtxt(data / "abide/subjects.txt", int)
-    table = pd.read_csv(data / "abide/ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv", index_col="SUB_ID")
-    order = np.random.default_rng(0).permutation(len(subjects))[:400]
-    edges, age = np.nan_to_num(np.load(data / "abide/edges.npy"))[order], table.AGE_AT_SCAN[subjects].to_numpy()[order]
+    _, edges, age = read_abide(data)
+    order = np.random.default_rng(0).permutation(len(age))[:400]
+    edges, age = edges[order], age[order]
     features = np.linalg.qr(edges.T.astype(float), "r").T  # The same distances, on 400 columns.
     distances = squareform(pdist(features, "sqeuclidean"))[:, :250]
 

@@ -40,14 +40,6 @@ def two_cores(monkeypatch):
 
 @pytest.fixture(scope="session")
 def abide_table(data):
-    folder = (data / "abide").as_posix()
-    return f"""
-[datasets.abide]
-plugin = "files"
-connectomes = "{folder}/edges.npy"
-subjects = "{folder}/subjects.txt"
-edge_order = "tril"
-phenotypes = "{folder}/ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv"
-id = "SUB_ID"
-missing = [-9999]
-"""
+    from perf.inputs.abide import abide_options
+
+    return f"[datasets.abide]\n{abide_options(data)}"

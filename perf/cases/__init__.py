@@ -1,1 +1,12 @@
 """One module per topic, each with a list of `CASES`."""
+
+SECTIONS = {
+    "KRR, CPM and tangent": ("krr_shapes", "krr", "krr_fits", "methods"),
+    "Networks": ("networks", "networks_search"),
+    "Whole studies": ("studies",),
+    "Commands": ("commands",),
+    "Workers, growth and limits": ("running",),
+    "Loading": ("loading", "datasets"),
+    "Scoring and the page": ("scoring", "page"),
+}
+"""The headings of docs/speed.md, and their modules."""

@@ -1,60 +1,17 @@
 """KRR's further experiments through the whole command, against its own plainer runs and scikit-learn."""
 
-import json
-import shutil
 import time
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness import Floats, Indices, Request
-from harness_plugins.datasets.simulated import Simulated
+from harness import Floats, Indices
 from harness_plugins.models.krr import LAMBDAS
 
 from ..baselines.krr import permutation_scores
-from ..measure import Case, Setting, Timed, time_command
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-CONFOUNDS = ["age", "sex", "motion"]
-NESTED = f'confounds = {json.dumps(CONFOUNDS)}\ngroups = "family"\nsplit = {{ folds = 20 }}'
-HOLDOUT = "split = { validation = 0.1128, test = 0.1128 }"
-
-
-def write_cohort(name: str, setting: Setting, columns: tuple[str, ...] = (), **options: Any) -> None:
-    """As files, so that drawing the cohort is not timed and reading it is."""
-    small = {"subjects": 240, "regions": 25, "targets": 2} if setting.small else {}
-    dataset, folder = Simulated(**options | small), setting.folder
-    cohort, targets = dataset.load(Request((), folder)), columns or dataset.target_sets["scores"]
-    np.save(folder / f"{name}.npy", cohort.edges)
-    (folder / f"{name}.txt").write_text("\n".join(cohort.subjects))
-    used = list(dict.fromkeys(["family", *CONFOUNDS, *targets]))
-    cohort.phenotypes[used].to_csv(folder / f"{name}.csv", index_label="id")
-    files = f'connectomes = "{name}.npy"\nsubjects = "{name}.txt"\nphenotypes = "{name}.csv"\nid = "id"'
-    (folder / f"{name}.toml").write_text(_spec(files, list(targets)))
-
-
-def _spec(files: str, targets: list[str]) -> str:
-    """It ends in the benchmark's table, which `bench` adds to."""
-    return (
-        f'[datasets.cohort]\nplugin = "files"\nedge_order = "tril"\n{files}\n[models.krr]\n'
-        f'[benchmarks.timed]\ndataset = "cohort"\ntargets = {json.dumps(targets)}\n'
-    )
-
-
-def bench(name: str, keys: str, setting: Setting) -> Timed:
-    spec = setting.folder / "benchmarks.toml"
-    spec.write_text((setting.folder / f"{name}.toml").read_text() + keys)
-    shutil.rmtree(setting.folder / "results", ignore_errors=True)
-    return Timed(time_command("bench", spec))
-
-
-def read_predictions(setting: Setting) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.read_parquet(setting.folder / "results" / "subjects" / "predictions.parquet")
+from ..inputs.abide import abide_options, read_abide
+from ..inputs.cohorts import HOLDOUT, NESTED, bench, read_predictions, read_scores, write_cohort, write_start
+from ..measure import Case, Setting, Timed
 
 
 def _folds(subjects: list[str], setting: Setting) -> Indices:
@@ -75,24 +32,15 @@ def _curve(all_sizes: bool, setting: Setting) -> Timed:
 
 
 def _write_abide(setting: Setting) -> None:
-    folder = setting.data / "abide"
-    paths = {
-        "connectomes": folder / "edges.npy",
-        "subjects": folder / "subjects.txt",
-        "phenotypes": folder / "ABIDE_pcp" / "Phenotypic_V1_0b_preprocessed1.csv",
-    }
-    files = "".join(f"{key} = {json.dumps(str(path))}\n" for key, path in paths.items())
-    (setting.folder / "abide.toml").write_text(_spec(files + 'id = "SUB_ID"', ["AGE_AT_SCAN"]))
+    write_start("abide", abide_options(setting.data), ["AGE_AT_SCAN"], setting)
 
 
 def _abide(permutations: int, setting: Setting) -> Timed:
-    import pandas as pd
-
     keys = 'where = { SITE_ID = "NYU" }\n' if setting.small else ""
     if permutations:
         keys += f"permutations = {{ count = {5 if setting.small else permutations} }}"
     seconds = bench("abide", keys, setting).seconds
-    scores = pd.read_csv(setting.folder / "results" / "leaderboard" / "scores.csv")
+    scores = read_scores(setting)
     return Timed(seconds, scores.query("metric == 'r' and target == 'AGE_AT_SCAN'")["value"].item())
 
 
@@ -100,10 +48,10 @@ def _permutation_test_score(setting: Setting) -> Timed:
     import sklearn.model_selection  # noqa: F401
 
     observed = read_predictions(setting).set_index("subject")["observed"]
-    listed = (setting.data / "abide" / "subjects.txt").read_text().split()
+    listed, edges, _ = read_abide(setting.data)
     rows = [row for row, subject in enumerate(listed) if subject in observed.index]
     subjects = [listed[row] for row in rows]
-    edges, folds = np.nan_to_num(np.load(setting.data / "abide" / "edges.npy")[rows]), _folds(subjects, setting)
+    edges, folds = edges[rows], _folds(subjects, setting)
     y: Floats = observed.loc[subjects].to_numpy(float)
     start, count = time.perf_counter(), 1
     score = permutation_scores(edges, y, folds, LAMBDAS[5::10] if setting.small else LAMBDAS, count)

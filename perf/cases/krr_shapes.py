@@ -21,8 +21,8 @@ from harness import Edges, Floats
 from harness_plugins.models.krr import LAMBDAS
 
 from ..baselines.krr import Fold, himalaya_fold, unit
+from ..inputs.cohorts import HOLDOUT, NESTED, bench, read_predictions, write_cohort
 from ..measure import Case, Setting, Timed
-from .krr import HOLDOUT, NESTED, bench, read_predictions, write_cohort
 
 if TYPE_CHECKING:
     from harness.experiments.plan import BenchmarkPlan

@@ -16,20 +16,20 @@ from harness import Cohort, Edges, Request, read_table
 from ..baselines import loading as baseline
 from ..measure import Case, Setting, Timed
 
-_COLUMNS = [f"{field}-0.0" for field in (1, 7, 200, 333, 512, 599)]
+_COLUMNS = [f"{field}-0.0" for field in (1, 7, 200, 3_333, 5_120, 9_999)]
 
 
-def _timed(function: Callable[[], Any], summary: Callable[[Any], Any]) -> Timed:
+def timed(function: Callable[[], Any], summary: Callable[[Any], Any]) -> Timed:
     importlib.import_module("pandas")  # Either side needs it for the phenotypes.
     start = time.perf_counter()
     result = function()
     return Timed(time.perf_counter() - start, summary(result))
 
 
-def _sums(edges: Edges) -> Any:
+def edge_sums(edges: Edges) -> Any:
     """Small enough to send back, and changed by any misplaced edge."""
     weights = np.arange(edges.shape[1])
-    return np.array([row @ weights for row in edges])
+    return np.array([np.nan_to_num(row) @ weights for row in edges])
 
 
 def _load(setting: Setting, *, fresh: bool, **options: Any) -> Timed:
@@ -42,7 +42,7 @@ def _load(setting: Setting, *, fresh: bool, **options: Any) -> Timed:
         cohort: Cohort = files.Files(**options).load(Request((), cache, cores=os.cpu_count() or 1))
         return cohort
 
-    return _timed(load, lambda cohort: _sums(cohort.edges))
+    return timed(load, lambda cohort: edge_sums(cohort.edges))
 
 
 def _write_texts(setting: Setting, *, spelling: str = "%.6f", matrices: bool = True) -> None:
@@ -64,13 +64,14 @@ def _write_and_parse_texts(setting: Setting) -> None:
 
 
 def _loadtxt(setting: Setting) -> Timed:
-    return _timed(lambda: baseline.loadtxt_loop(sorted(setting.folder.glob("*.txt"))), _sums)
+    return timed(lambda: baseline.loadtxt_loop(sorted(setting.folder.glob("*.txt"))), edge_sums)
 
 
-def _write_wide_table(setting: Setting) -> None:
-    subjects, fields = (50, 600) if setting.small else (50_000, 10_000)
+def _write_wide_table(setting: Setting, *, quoted: bool = False) -> None:
+    subjects, fields = 50 if setting.small else 50_000, 10_000
     random = np.random.default_rng(0)
     cells = np.array(["", "", "", "1", "42", "0.125", "-3.5"])
+    cells = np.array([f'"{cell}"' for cell in cells]) if quoted else cells
     rows = [",".join(random.choice(cells, fields - 1)) for _ in range(499)]
     with _table(setting).open("w") as stream:
         print("eid", *(f"{field}-0.0" for field in range(1, fields)), sep=",", file=stream)
@@ -82,11 +83,11 @@ def _table(setting: Setting) -> Path:
 
 
 def _our_columns(setting: Setting) -> Timed:
-    return _timed(lambda: read_table(_table(setting), "eid", _COLUMNS), lambda table: table.to_numpy(float))
+    return timed(lambda: read_table(_table(setting), "eid", _COLUMNS), lambda table: table.to_numpy(float))
 
 
 def _pandas_columns(setting: Setting) -> Timed:
-    return _timed(lambda: baseline.read_columns(_table(setting), "eid", _COLUMNS), np.asarray)
+    return timed(lambda: baseline.read_columns(_table(setting), "eid", _COLUMNS), np.asarray)
 
 
 def _write_corr_mat(setting: Setting) -> None:
@@ -112,46 +113,45 @@ def _our_corr_mat(setting: Setting) -> Timed:
 
 
 def _h5py_corr_mat(setting: Setting) -> Timed:
-    return _timed(lambda: baseline.read_corr_mat(setting.folder / "fc.mat"), _sums)
+    return timed(lambda: baseline.read_corr_mat(setting.folder / "fc.mat"), edge_sums)
 
 
 _texts = partial(Case, baseline=_loadtxt, baseline_name="numpy.loadtxt loop", agree=np.testing.assert_allclose)
 
 CASES = [
-    _texts("loading 10,000 text matrices, six decimals", "2x", _our_texts, prepare=_write_texts),
+    _texts("10,000 text matrices, six decimals", "2x", _our_texts, prepare=_write_texts),
+    _texts("10,000 text matrices, all digits", "2x", _our_texts, prepare=partial(_write_texts, spelling="%.17g")),
     _texts(
-        "loading 10,000 text matrices, all digits", "2x", _our_texts, prepare=partial(_write_texts, spelling="%.17g")
-    ),
-    _texts(
-        "loading 10,000 text edge vectors, eight digits",
+        "10,000 text edge vectors, eight digits",
         "2x",
         _our_texts,
         prepare=partial(_write_texts, spelling="%.8g", matrices=False),
     ),
     _texts(
-        "loading 10,000 text matrices again",
+        "10,000 text matrices again",
         "no parsing",
         partial(_our_texts, fresh=False),
         prepare=_write_and_parse_texts,
     ),
-    Case(
-        "loading six columns of a 50,000 x 10,000 table",
-        "under 1 GB",
-        _our_columns,
-        _pandas_columns,
-        "pandas.read_csv with usecols",
-        np.testing.assert_allclose,
-        _write_wide_table,
-        rounds=1,
+    *(
+        Case(
+            "six columns of a 50,000 x 10,000 table" + ", all cells quoted" * quoted,
+            "2x; under 1 GB",
+            _our_columns,
+            _pandas_columns,
+            "pandas.read_csv with usecols",
+            np.testing.assert_allclose,
+            partial(_write_wide_table, quoted=quoted),
+        )
+        for quoted in (False, True)
     ),
     Case(
-        "loading an HCP-size v7.3 .mat",
-        "under 0.67 GB",
+        "an HCP-size v7.3 .mat",
+        "2x; under 0.67 GB",
         _our_corr_mat,
         _h5py_corr_mat,
         "h5py, a subject at a time",
         np.testing.assert_allclose,
         _write_corr_mat,
-        rounds=1,
     ),
 ]

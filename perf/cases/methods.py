@@ -10,6 +10,7 @@ from harness_plugins.datasets.simulated import Simulated
 from harness_plugins.models.cpm import CPM
 from harness_plugins.transforms.tangent import Tangent
 
+from ..inputs.abide import read_abide
 from ..measure import Case, Setting, Timed
 
 
@@ -48,7 +49,7 @@ def _cpm_loop(setting: Setting) -> Timed:
 
 def _abide(setting: Setting) -> tuple[Connectomes, Connectomes]:
     """Nine tenths of the cohort, and all of it."""
-    edges = np.nan_to_num(np.load(setting.data / "abide" / "edges.npy"))
+    _, edges, _ = read_abide(setting.data)
     cohort = Connectomes.of(edges[::30] if setting.small else edges)
     return cohort[np.arange(len(cohort)) % 10 > 0], cohort
 

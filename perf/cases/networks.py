@@ -141,11 +141,11 @@ _TARGETS = {
 }
 CASES = [
     Case(
-        f"network epoch: {name}, {size}-size, {preset}, on {label}",
+        f"an epoch of {name}, {size}-size, {preset}, on {label}",
         target if backend == "tensorflow" else "",
         partial(_side, name, size, preset, backend),
         partial(_side, name, size, preset, None),
-        "plain Keras on TensorFlow",
+        "plain Keras",
         agree,
         rounds=1,
     )

@@ -11,6 +11,7 @@ import numpy as np
 
 from harness_plugins.models.fnn import FNN
 
+from ..inputs.abide import read_abide
 from ..measure import Case, Setting, Timed, time_command
 
 _FILE = """
@@ -40,14 +41,12 @@ def _effort(setting: Setting) -> dict[str, int]:
 def _prepare(setting: Setting) -> None:
     import pandas as pd
 
-    abide = setting.data / "abide"
-    subjects = [int(name.rpartition("_")[2]) for name in (abide / "subjects.txt").read_text().split()]
-    ages = pd.read_csv(abide / "ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv", index_col="SUB_ID")["AGE_AT_SCAN"]
+    subjects, edges, ages = read_abide(setting.data)
     parts = np.random.default_rng(0).permutation(np.resize(["train"] * 3 + ["validation", "test"], len(subjects)))
-    table = pd.DataFrame({"id": subjects, "age": ages[subjects].to_numpy(), "part": parts})
+    table = pd.DataFrame({"id": subjects, "age": ages, "part": parts})
     table.to_csv(setting.folder / "phenotypes.csv", index=False)
     table["id"].to_csv(setting.folder / "subjects.txt", index=False, header=False)
-    np.save(setting.folder / "edges.npy", np.nan_to_num(np.load(abide / "edges.npy")))
+    np.save(setting.folder / "edges.npy", edges)
     (setting.folder / "benchmarks.toml").write_text(_FILE.format(**_effort(setting)))
 
 
@@ -81,7 +80,7 @@ def _as_good(ours: float, theirs: float) -> None:
 
 CASES = [
     Case(
-        "network search: 50 FNN trials on ABIDE, whole command",
+        "50 FNN trials on ABIDE, whole command",
         "3x",
         _ours,
         _optuna,

@@ -111,26 +111,26 @@ def _refusals(setting: Setting) -> Timed:
 def _growth(name: str, *size: int) -> Case:
     usual = partial(_grown, 1000, 10, 3)
     target = "at most 10 times as long (0.1x)"
-    return Case(f"growth: ten times the {name}", target, partial(_grown, *size), usual, _USUAL, rounds=1)
+    return Case(f"ten times the {name}", target, partial(_grown, *size), usual, _USUAL, rounds=1)
 
 
 _USUAL = "1,000 subjects x 55 regions, 10 targets, 3 CPM models"
 CASES = [
-    Case("workers: random forests, --jobs 2", "1.7x", partial(_forests, 2), partial(_forests, 1), "--jobs 1"),
-    Case("workers: the same forests", "", partial(_forests, 2), _cross_val_predict, "cross_val_predict(n_jobs=-1)"),
+    Case("random forests, --jobs 2", "1.7x", partial(_forests, 2), partial(_forests, 1), "--jobs 1"),
+    Case("the same forests", "", partial(_forests, 2), _cross_val_predict, "cross_val_predict(n_jobs=-1)"),
     Case(
-        "workers: three times the trees, --jobs 2",
+        "three times the trees, --jobs 2",
         "1.7x",
         partial(_forests, 2, trees=300),
         partial(_forests, 1, trees=300),
         "--jobs 1",
         rounds=1,
     ),
-    Case("workers: KRR, --jobs 2", "never slower", partial(_nested_krr, 2), partial(_nested_krr, 1), "--jobs 1"),
-    Case("workers: 10,000 empty fits", "under 5 ms each", partial(_empty_fits, 10_000), rounds=1),
-    Case("workers: 100,000 empty fits", "linear", partial(_empty_fits, 100_000), rounds=1),
+    Case("KRR, --jobs 2", "never slower", partial(_nested_krr, 2), partial(_nested_krr, 1), "--jobs 1"),
+    Case("10,000 empty fits", "under 5 ms each", partial(_empty_fits, 10_000), rounds=1),
+    Case("100,000 empty fits", "linear", partial(_empty_fits, 100_000), rounds=1),
     _growth("subjects", 10_000, 10, 3),
     _growth("targets", 1000, 100, 3),
     _growth("models", 1000, 10, 30),
-    Case("limits: the slowest of six refusals", "under 5 s and 0.5 GB", _refusals, rounds=1),
+    Case("the slowest of six refusals", "under 5 s and 0.5 GB", _refusals, rounds=1),
 ]

@@ -57,7 +57,7 @@ def _agree(ours: Answer, loop: Answer) -> None:
 
 def _case(name: str, **design: Any) -> Case:
     sides = partial(_ours, design), partial(_loop, design)
-    return Case(f"scoring, {name}", "", *sides, "a loop of scikit-learn and scipy calls", agree=_agree, rounds=1)
+    return Case(f"scoring, {name}", "2x", *sides, "scikit-learn and scipy loop", agree=_agree, rounds=1)
 
 
 CASES = [
