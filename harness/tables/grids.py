@@ -1,23 +1,24 @@
 """Text files of numbers, with or without a header row and a label column."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..interface.arrays import Floats
 from ..interface.faults import InputError
 from .bare import read_bare
-from .cells import MISSING, to_number
+from .cells import to_number
 from .layout import find_layout, is_comment, is_word, split
+from .numbers import parse_numbers
 from .text import read_text
 
-_BATCH_CHARACTERS = 1 << 23
+_BATCH_CHARACTERS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,9 @@ class _Text:
     labels: list[str]
 
 
-def read_grids(paths: Sequence[Path], *, encoding: str = "utf-8-sig") -> list[Grid]:
+def read_grids(paths: Sequence[Path], *, encoding: str = "utf-8-sig", cores: int = 1) -> list[Grid]:
     """One grid per file. The files are parsed together, which is faster and lets other threads run meanwhile."""
-    if paths and encoding == "utf-8-sig" and (bare := read_bare(paths)):
+    if paths and encoding == "utf-8-sig" and (bare := read_bare(paths, cores)):
         return [_grid(values, [], []) for values in bare]
     texts = [_read_text(path, encoding) for path in paths]
     grids = []
@@ -65,7 +66,7 @@ def _read_text(path: Path, encoding: str) -> _Text:
     content = read_text(path, encoding)
     if not content.isascii():
         content = content.replace("−", "-")
-    lines = content.split("\n")
+    lines = _lines(content)
     lines = list(filter(None, [line.strip(" ") for line in lines] if " " in content else lines))
     quoted, commented = '"' in content, "#" in content
     if content[-1:].strip() and _ends_early(content[-5000:]):
@@ -77,7 +78,7 @@ def _read_text(path: Path, encoding: str) -> _Text:
     header = []
     if position is not None:
         header, lines = _names(lines[: position + 1], separator), lines[position + 1 :]
-    if commented:
+    if commented and "#" in "".join(lines):
         lines = [line for line in lines if not is_comment(line)]
     if not any(map(str.strip, lines)):
         raise InputError(f"{path} has no rows of numbers. Write it again, or remove it.")
@@ -90,6 +91,15 @@ def _read_text(path: Path, encoding: str) -> _Text:
         cut = [(*line.split(None if separator == " " else separator, 1), "") for line in lines]
         labels, lines = [cells[0].strip() for cells in cut], [cells[1] for cells in cut]
     return _Text(path, lines, separator, decimal, header, labels)
+
+
+def _lines(content: str) -> list[str]:
+    """As `split`, which looks at each character in turn, and is several times slower on long lines."""
+    lines, start = [], 0
+    while (end := content.find("\n", start)) >= 0:
+        lines.append(content[start:end])
+        start = end + 1
+    return [*lines, content[start:]]
 
 
 def _names(above: list[str], separator: str) -> list[str]:
@@ -109,42 +119,27 @@ def _has_labels(lines: list[str], separator: str, header: list[str]) -> bool:
         return line[:200].split(None if separator == " " else separator, 1)[0].strip() if line else ""
 
     if is_word(first_cell(lines[-1])) or is_word(first_cell(lines[0])):
-        return 2 * sum(is_word(first_cell(line)) for line in lines) > len(lines)
+        sample = lines[:: max(1, len(lines) // 50)]
+        return 2 * sum(is_word(first_cell(line)) for line in sample) > len(sample)
     if len(header) < 2:
         return False
     corner, *names = header
     numbered = is_word(corner) and len(names) > 1 and all(map(str.isdigit, names))
-    return not corner or numbered or names == [first_cell(line) for line in lines[: len(header)]]
+    repeated = len(names) == len(lines[: len(header)]) and all(map(operator.eq, names, map(first_cell, lines)))
+    return not corner or numbered or repeated
 
 
 def _parse(lines: list[str], separator: str, decimal: str) -> tuple[Floats, list[int]]:
-    """All the numbers, and how many each line has. Raises `ValueError` at a cell that is no number and not missing."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
+    """As `parse_numbers`, a few megabytes at a time."""
     step = max(1, _BATCH_CHARACTERS // max(1, max(map(len, lines))))
     parts, widths = [], []
     for start in range(0, len(lines), step):
-        text = pa.array(lines[start : start + step], pa.string())
-        if decimal == ",":
-            text = pc.replace_substring(text, ",", ".")
-        rows = pc.ascii_split_whitespace(text) if separator == " " else pc.split_pattern(text, separator)
-        parts.append(_cast(rows.values))
-        widths += np.diff(rows.offsets.to_numpy()).tolist()
+        text = "\n".join(["", *lines[start : start + step], ""])
+        content = (text.replace(",", ".") if decimal == "," else text).encode()
+        values, counts = parse_numbers(np.frombuffer(content, np.uint8), separator)
+        parts.append(values)
+        widths += counts.tolist()
     return parts[0] if len(parts) == 1 else np.concatenate(parts), widths
-
-
-def _cast(cells: Any) -> Floats:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    try:
-        numbers = cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        cells = pc.utf8_trim_whitespace(cells)
-        missing = pc.is_in(pc.ascii_lower(cells), pa.array(sorted(MISSING)))
-        numbers = pc.if_else(missing, "nan", cells).cast(pa.float64())
-    return np.asarray(numbers.to_numpy())
 
 
 def _stray_cell(texts: Sequence[_Text]) -> InputError:

@@ -16,7 +16,7 @@ from typing import Any
 
 from ..interface.faults import InputError
 from .layout import find_layout, header_among, rows, split
-from .text import check_text, open_bytes
+from .text import LONGEST_LINE, check_text, open_bytes
 from .wide import read_wide
 
 _HEAD = 60
@@ -55,7 +55,7 @@ def open_sheet(path: Path, identifiers: Sequence[str], encoding: str, decimal: s
 
 def _delimited(path: Path, identifiers: Sequence[str], encoding: str) -> Sheet:
     with io.TextIOWrapper(open_bytes(path), encoding) as stream:
-        head = list(islice(iter(partial(stream.readline, 1 << 24), ""), _HEAD))
+        head = list(islice(iter(partial(stream.readline, LONGEST_LINE), ""), _HEAD))
     check_text(path, "".join(head))
     while head and not head[-1].strip():
         head.pop()

@@ -10,7 +10,8 @@ from typing import IO
 from ..interface.faults import InputError, suggest
 from ..interface.limits import check_memory
 
-_FIRST_BLOCK = 1 << 16
+LONGEST_LINE = 1 << 24
+_FIRST_BLOCK, _BLOCK_BYTES = 1 << 16, 1 << 20
 _ENCODING_ADVICE = 'Save it as UTF-8, or name its encoding in the dataset\'s `encoding` option, such as "cp1252".'
 
 
@@ -62,3 +63,12 @@ def read_text(path: Path, encoding: str) -> str:
 def read_lines(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
     """A text file's lines that are not blank, without surrounding spaces."""
     return list(filter(None, map(str.strip, read_text(path, encoding).split("\n"))))
+
+
+def line_blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    """Whole lines, each with its newline, about a megabyte at a time. Raises `ValueError` at an endless line."""
+    while block := stream.read(_BLOCK_BYTES):
+        rest = b"" if block.endswith(b"\n") else stream.readline(LONGEST_LINE)
+        if len(rest) == LONGEST_LINE:
+            raise ValueError("a line has no end")
+        yield block + rest + b"\n" * (not (rest or block).endswith(b"\n"))

@@ -11,17 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..interface.arrays import Indices
-from .text import open_bytes
+from .text import LONGEST_LINE, line_blocks, open_bytes
 
 Bits = NDArray[np.uint64]
 """One for each byte of a block, from the lowest bit of the first word."""
-
-_BLOCK_BYTES = 1 << 20
-_LONGEST_LINE = 1 << 24
-
-
-class _Irregular(Exception):
-    pass
 
 
 def read_wide(
@@ -37,21 +30,16 @@ def read_wide(
             starts, stops = _cell_bounds(block, separator, width, np.array(positions))
             cells += [block[start:stop].decode(encoding) for start, stop in zip(starts, stops, strict=True)]
         cells = [_unquoted(cell) if '"' in cell or "\0" in cell else cell for cell in cells]
-    except _Irregular:
+    except ValueError:
         return None
     return [cells[column :: len(positions)] for column in range(len(positions))]
 
 
 def _blocks(path: Path, skipped: int) -> Iterator[bytes]:
-    """Whole lines, each with its newline."""
     with open_bytes(path) as stream:
-        if any(b"\r" in stream.readline(_LONGEST_LINE).rstrip() for _ in range(skipped)):
-            raise _Irregular
-        while block := stream.read(_BLOCK_BYTES):
-            rest = stream.readline(_LONGEST_LINE)
-            if len(rest) == _LONGEST_LINE:
-                raise _Irregular
-            yield block + (rest if rest.endswith(b"\n") else rest + b"\n")
+        if any(b"\r" in stream.readline(LONGEST_LINE).rstrip() for _ in range(skipped)):
+            raise ValueError("its lines end in a carriage return")
+        yield from line_blocks(stream)
 
 
 def _cell_bounds(block: bytes, separator: str, width: int, positions: Indices) -> tuple[list[int], list[int]]:
@@ -62,7 +50,7 @@ def _cell_bounds(block: bytes, separator: str, width: int, positions: Indices) -
     if b'"' in block:
         quoted = _between(_bits(text, '"'))
         if (quoted[ends // 64] >> _places(ends) & 1).any():
-            raise _Irregular
+            raise ValueError("a quote spans lines")
         separators &= ~quoted
     # How many separators come before the end of each word, and of each line.
     by_word = np.bitwise_count(separators).cumsum(dtype=np.intp)
@@ -70,7 +58,7 @@ def _cell_bounds(block: bytes, separator: str, width: int, positions: Indices) -
     starts, ends = np.append(0, ends[:-1] + 1), ends - (text[ends - 1] == ord("\r"))
     filled = ends > starts
     if (np.diff(by_line, prepend=0)[filled] != width - 1).any():
-        raise _Irregular
+        raise ValueError("the rows differ in length")
     closing = (by_line[filled, None] - (width - 1) + positions).ravel()
     before, after = (_find(separators, by_word, ranks).reshape(-1, len(positions)) for ranks in (closing - 1, closing))
     first = np.where(positions == 0, starts[filled, None], before + 1)
@@ -106,5 +94,5 @@ def _find(bits: Bits, by_word: Indices, ranks: Indices) -> Indices:
 
 def _unquoted(cell: str) -> str:
     if "\0" in cell or not cell.startswith('"') or not cell.endswith('"') or '"' in cell[1:-1].replace('""', ""):
-        raise _Irregular
+        raise ValueError("a quote is misplaced, or a byte is zero")
     return cell[1:-1].replace('""', '"')

@@ -29,7 +29,7 @@ def timed(function: Callable[[], Any], summary: Callable[[Any], Any]) -> Timed:
 def edge_sums(edges: Edges) -> Any:
     """Small enough to send back, and changed by any misplaced edge."""
     weights = np.arange(edges.shape[1])
-    return np.array([np.nan_to_num(row) @ weights for row in edges])
+    return np.array([np.where(np.isnan(row), 0, row) @ weights for row in edges])
 
 
 def _load(setting: Setting, *, fresh: bool, **options: Any) -> Timed:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..threads import in_threads
+from harness import in_threads
+
 from .edges import Numbers
 
 _BLOCK_VALUES = 4_000_000

@@ -43,10 +43,10 @@ def is_text(path: Path) -> bool:
 
 
 @contextmanager
-def open_array(path: Path, variable: str | None, encoding: str) -> Iterator[Stored]:
+def open_array(path: Path, variable: str | None, encoding: str, cores: int = 1) -> Iterator[Stored]:
     """`variable` chooses among the arrays of a file that has several. A failure within the block names the file."""
     if is_text(path):
-        yield Stored.of(read_grids([path], encoding=encoding)[0])
+        yield Stored.of(read_grids([path], encoding=encoding, cores=cores)[0])
         return
     with reading(path):
         with path.open("rb") as stream:

@@ -1,8 +1,9 @@
 """One frame of phenotypes from several tables."""
 
+import glob
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from .patterns import Scan, are_sessions, matching
 if TYPE_CHECKING:
     import pandas as pd
 
-_TABLES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".csv.gz", ".tsv.gz", ".tab.gz")
+_SUFFIXES = r"(?:csv|tsv|tab)(?:\.gz)?|xlsx|parquet"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +44,15 @@ def open_tables(patterns: Iterable[Path], open_one: Callable[[Path], Table]) -> 
 
 
 def search_tables(root: Path, open_one: Callable[[Path], Table], wanted: str, also: str = "") -> list[Table]:
-    """The tables in `root` and its folders that `open_one` accepts. `also` matches names without a table's suffix."""
+    """The tables in `root` and its folders that `open_one` accepts. `also` is an expression for further names."""
     tables, reasons = [], []
-    for path in sorted([*root.glob("*"), *root.glob("*/*")]):
-        name = path.name.lower()
-        if (name.endswith(_TABLES) or fnmatchcase(name, also)) and not name.startswith((".", "~")):
-            try:
-                tables.append(open_one(path))
-            except InputError as error:
-                reasons.append(error.faults[0])
+    names = (name for pattern in ("*", "*/*") for name in glob.iglob(pattern, root_dir=root))  # noqa: PTH207
+    wanted_name = re.compile(rf"(?:.*/)?(?!~)(?:[^/]*\.(?:{_SUFFIXES})|{also})", re.IGNORECASE)
+    for name in sorted(filter(wanted_name.fullmatch, names)):
+        try:
+            tables.append(open_one(root / name))
+        except InputError as error:
+            reasons.append(error.faults[0])
     if not tables:
         raise InputError(
             f"{root} holds no table of {wanted}. Put it there, or name it here.", *reasons[:5], key="phenotypes"

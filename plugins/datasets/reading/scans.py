@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import Edges, Faults, InputError, Request, check_shape, listing, region_count
+from harness import Edges, Faults, InputError, Request, check_shape, in_threads, listing, region_count
 
-from ..threads import in_threads
 from .cache import Parsed, cached
 from .censoring import censored, outliers_file
 from .containers import Stored

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from harness import Indices, InputError, Request, check_shape, listing, match_subjects, read_subjects
+from harness import Indices, InputError, Request, check_shape, in_threads, listing, match_subjects, read_subjects
 
-from ..threads import in_threads
 from .blocks import subject_blocks
 from .cache import Parsed, cached
 from .containers import Stored, open_array
@@ -50,7 +49,7 @@ def read_stack(path: Path, subjects: Sequence[str] | None, form: Format, request
     """Subjects x edges. Without `subjects`, each row of the file is one."""
 
     def parse() -> Parsed:
-        with open_array(path, form.variable, form.encoding) as stack:
+        with open_array(path, form.variable, form.encoding, request.cores) as stack:
             axis = 0 if subjects is None else _subject_axis(path, stack.values, len(subjects))
             for labels in (stack.rows, stack.columns)[axis] if stack.values.ndim == 2 else (), *stack.identifiers:
                 _check_labels(path, labels, subjects or ())

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from harness import Edges, Floats, Indices
-
-from ..threads import in_threads
+from harness import Edges, Floats, Indices, in_threads
 
 NETWORKS = 4
 PAIRS = np.tril_indices(NETWORKS, -1)
@@ -29,8 +27,6 @@ def draw_connectomes(
 
     `families` counts up from 0. A matrix is L L' off the diagonal, where L holds each region's loadings.
     """
-    from threadpoolctl import threadpool_limits
-
     edges = np.empty((len(families), regions * (regions - 1) // 2), np.float32)
     couplings = np.empty((len(families), COUPLINGS))
     network = _networks(regions)
@@ -44,8 +40,7 @@ def draw_connectomes(
         means = averaging @ loadings
         couplings[part] = (means @ means.mT)[:, *PAIRS]
 
-    with threadpool_limits(1, "blas"):
-        list(in_threads(lambda chunk: fill(*chunk), _loadings(rng, families, sites, regions), cores))
+    list(in_threads(lambda chunk: fill(*chunk), _loadings(rng, families, sites, regions), cores))
     return edges, couplings
 
 

@@ -101,7 +101,7 @@ class Ukb(TextDataset):
 
         if self.phenotypes:
             return open_tables(self.phenotypes, open_one)
-        tables = search_tables(self.root, open_one, 'fields, with an "eid" column', "ukb*.txt")
+        tables = search_tables(self.root, open_one, 'fields, with an "eid" column', r"ukb[^/]*\.txt")
         return [table for table in tables if table.path not in withdrawals]
 
 

@@ -145,3 +145,17 @@ def test_bare_files_are_read_as_they_are_with_a_byte_order_mark(tmp_path, separa
 def test_a_bare_file_past_the_buffer_is_read_whole(read, monkeypatch):
     monkeypatch.setattr("harness.tables.bare._MOST_BYTES", 1 + len(saved(VALUES[:5])))
     np.testing.assert_array_equal(read(saved()).values, VALUES)
+
+
+@pytest.mark.parametrize(("separator", "ending"), [(" ", "\n"), ("\t", "\r\n"), (",", ",\n")])
+def test_a_large_file_is_parsed_in_parts_and_a_short_row_in_it_is_named(tmp_path, monkeypatch, separator, ending):
+    monkeypatch.setattr("harness.tables.bare._MOST_BYTES", 500)
+    monkeypatch.setattr("harness.tables.text._BLOCK_BYTES", 100)
+    values = np.random.default_rng(0).normal(size=(30, 6))
+    values[7, 2] = np.nan
+    np.savetxt(path := tmp_path / "stack.txt", values, "%.17g", separator, ending)
+    np.testing.assert_array_equal(read_grids([path], cores=2)[0].values, values)
+    with path.open("a", newline="") as stream:
+        stream.write(f"0.5{separator}0.5{ending}")
+    with pytest.raises(InputError, match="row 31 of its numbers has"):
+        read_grids([path], cores=2)

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import InputError, read_table
-from harness.tables import wide
 from harness.tables.wide import read_wide
 
 CELLS = st.text('ab1 ,;\t"é', max_size=9)
@@ -28,7 +27,7 @@ CELLS = st.text('ab1 ,;\t"é', max_size=9)
 def test_the_cells_are_those_written(
     tmp_path, monkeypatch, table, separator, quoting, ending, encoding, block, finished
 ):
-    monkeypatch.setattr(wide, "_BLOCK_BYTES", block)
+    monkeypatch.setattr("harness.tables.text._BLOCK_BYTES", block)
     text, width = io.StringIO("title\n"), len(table[0])
     text.read()
     csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending).writerows(table)
