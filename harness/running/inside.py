@@ -21,6 +21,7 @@ from ..fits.recipe import Recipe
 from ..interface.faults import InputError
 from ..interface.limits import memory_limit
 from ..interface.models import Device, Epoch
+from ..interface.threads import keep_freed_memory
 from ..registry.code import Code
 from ..registry.sources import Home
 
@@ -62,6 +63,7 @@ def start(home: Home, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
     _redirect(Path(os.devnull))
     faulthandler.enable()
+    keep_freed_memory()
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     _for_life.enter_context(home.entered())
     # loky takes 300 MB of growth for a leak and restarts the worker, which would discard the work that folds share.

@@ -137,10 +137,12 @@ def write(form, truth, folder="fc"):
     return {"timeseries" if form in SERIES else "connectomes": f"{folder}/sub-{{subject}}.{form}", **options}
 
 
-def assert_holds(cohort, truth):
+def assert_holds(cohort, truth, tolerance=1e-6):
     assert len(cohort.subjects) == len(truth.subjects)
     assert cohort.edges.dtype == np.float32
-    np.testing.assert_allclose(cohort.edges[match_subjects(truth.subjects, cohort.subjects)], truth.edges, atol=1e-6)
+    np.testing.assert_allclose(
+        cohort.edges[match_subjects(truth.subjects, cohort.subjects)], truth.edges, atol=tolerance
+    )
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -180,7 +182,7 @@ def test_damage_never_gives_a_traceback(load, simulate, form, place, damage):
     except InputError as error:
         assert path.name in str(error)
     else:
-        assert_holds(cohort, truth)
+        assert_holds(cohort, truth, 1e-4)  # A change within the tolerance for symmetry passes for rounding.
 
 
 @pytest.mark.parametrize("tag", [0, 14, 19, 255])
