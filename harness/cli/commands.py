@@ -4,6 +4,7 @@ import contextlib
 import csv
 import enum
 import sys
+from itertools import repeat
 from pathlib import Path
 from typing import Annotated
 
@@ -168,8 +169,10 @@ def predict(
         with ShownProgress() as progress:
             predicted = predict.predict(model, file, dataset, progress)
         with out.open("w", encoding="utf-8", newline="") if out else contextlib.nullcontext(sys.stdout) as stream:
-            rows = [predict.COLUMNS, *(map(inert, row) for row in predicted.rows)]
-            csv.writer(stream, lineterminator="\n").writerows(rows)
+            writer, subjects = csv.writer(stream, lineterminator="\n"), list(map(inert, predicted.subjects))
+            writer.writerow(predict.COLUMNS)
+            for target, values in predicted.targets.items():
+                writer.writerows(zip(subjects, repeat(inert(target)), map(inert, values)))
         for note in predicted.notes:
             say(note)
 

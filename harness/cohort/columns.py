@@ -24,7 +24,7 @@ _EXACT_BELOW = 1e15
 
 def label_of(cell: object) -> str:
     """A cell as text, with whole numbers written without a point."""
-    if isinstance(cell, Real) and not isinstance(cell, bool):
+    if not isinstance(cell, str) and isinstance(cell, Real) and not isinstance(cell, bool):
         return str(int(float(cell))) if float(cell).is_integer() else repr(float(cell))
     return str(cell).strip()
 

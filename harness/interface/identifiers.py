@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Indices
 
 _NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+_WHOLE = re.compile(r"(\d+)[.,]0+")
 
 
 def subject_key(identifier: str) -> str:
@@ -27,14 +28,16 @@ def match_subjects(wanted: Sequence[str], available: Sequence[str]) -> Indices:
     as `01` and `001`. Those match as written, with or without `sub-` and `.0`.
     """
     as_written = {undecorated(identifier): position for position, identifier in enumerate(available)}
-    keys = {identifier: subject_key(identifier) for identifier in as_written}
-    spellings = Counter(keys.values())
-    merged = {key: as_written[identifier] for identifier, key in keys.items() if spellings[key] == 1}
-    found = (as_written.get(undecorated(name), merged.get(subject_key(name), -1)) for name in wanted)
-    return np.fromiter(found, np.intp, len(wanted))
+    found = np.fromiter((as_written.get(undecorated(name), -1) for name in wanted), np.intp, len(wanted))
+    if others := np.flatnonzero(found < 0).tolist():
+        keys = list(map(subject_key, as_written))
+        spellings = Counter(keys)
+        merged = {key: position for key, position in zip(keys, as_written.values(), strict=True) if spellings[key] == 1}
+        found[others] = [merged.get(subject_key(wanted[position]), -1) for position in others]
+    return found
 
 
 def undecorated(identifier: str) -> str:
     """Without BIDS's `sub-` and a spreadsheet's `.0`, which never tell two people apart."""
     bare = identifier.strip().removeprefix("sub-")
-    return bare if bare.isalnum() else re.sub(r"^(\d+)[.,]0+$", r"\1", bare)
+    return whole[1] if bare.endswith("0") and (whole := _WHOLE.fullmatch(bare)) else bare

@@ -1,8 +1,9 @@
 """Applies a saved model to a dataset."""
 
 import contextlib
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,26 +19,31 @@ from ..fits.features import apply_features
 from ..fits.outcome import ContractError, predict_outputs, within
 from ..fits.recipe import as_transform
 from ..fits.witness import WITNESS, is_unchanged, witness_outputs
-from ..interface.arrays import Edges, Floats, Indices
+from ..interface.arrays import Floats, Indices
 from ..interface.connectomes import Connectomes
 from ..interface.faults import Faults, InputError, listing, suggest
-from ..interface.models import State
+from ..interface.models import Predictor, State
+from ..interface.transforms import Transform
 from ..registry.discovery import Registry
 from ..results.folder import ResultsFolder
 from ..running.runner import Watcher
 from ..spec.reading import Spec
 from .opening import opened
 from .planning import load, open_registry
-from .saving import SavedModel, read_model
+from .saving import SavedModel, SavedPart, read_model
 
 COLUMNS = "subject", "target", "predicted"
-Row = tuple[str, str, float | str | None]
+Batch = tuple[Connectomes, Floats | None]
+"""Some subjects, and their confounds."""
+
+_BATCH_VALUES = 4_000_000
 
 
 @dataclass(frozen=True)
 class Predicted:
-    rows: list[Row]
-    """Subject, target and prediction."""
+    subjects: list[str]
+    targets: dict[str, list[float | str | None]]
+    """Each subject's prediction."""
     notes: list[str]
 
 
@@ -63,19 +69,15 @@ def predict(folder: Path, file: Path, dataset: str | None, watcher: Watcher) -> 
         covariates = _coded(saved.covariates, loaded)
         covariates = np.where(np.isnan(covariates), arrays["covariate_means"], covariates)
         rows = np.flatnonzero(usable)
-        design = None if design is None else design[rows]
-        subjects = Connectomes.of(_edges(loaded.edges, rows), covariates=covariates[rows])
         try:
             with _libraries_silenced():
-                found = list(_predictions(saved, arrays, registry, subjects, design))
+                found = _predictions(saved, arrays, registry, _batches(loaded.edges, rows, covariates, design))
         except (ContractError, KeyError, ValueError) as error:
             raise InputError(
                 f"the plugin cannot use the model in {folder} ({error}). Restore that version, or save it anew."
             ) from error
     ids = [loaded.subjects[row] for row in rows.tolist()]
-    return Predicted(
-        [(one, target, value) for target, values in found for one, value in zip(ids, values, strict=True)], notes
-    )
+    return Predicted(ids, found, notes)
 
 
 def check_replaceable(out: Path) -> None:
@@ -141,39 +143,48 @@ def _confounds(saved: SavedModel, loaded: Loaded, notes: list[str]) -> Floats | 
     return design
 
 
-def _edges(edges: CleanEdges, rows: Indices) -> Edges:
-    array, start = np.empty((len(rows), edges.edge_count), np.float32), 0
-    for chunk in edges.chunks(rows):
-        array[start : start + len(chunk)] = chunk
-        start += len(chunk)
-    return array
+def _batches(edges: CleanEdges, rows: Indices, covariates: Floats, design: Floats | None) -> Iterator[Batch]:
+    """So that the cohort is never copied whole."""
+    step = max(128, _BATCH_VALUES // edges.edge_count)
+    for some in (rows[start : start + step] for start in range(0, len(rows), step)):
+        subjects = Connectomes.of(np.concatenate(list(edges.chunks(some))), covariates=covariates[some])
+        yield subjects, None if design is None else design[some]
 
 
 def _predictions(
-    saved: SavedModel, arrays: State, registry: Registry, subjects: Connectomes, design: Floats | None
-) -> Iterator[tuple[str, Sequence[float | str | None]]]:
-    call = saved.transform
+    saved: SavedModel, arrays: State, registry: Registry, batches: Iterable[Batch]
+) -> dict[str, list[float | str | None]]:
+    call, on_edges = saved.transform, saved.residualize == "edges"
     transform = as_transform(registry.entry("transforms", call.plugin).make(call.options)) if call else None
-    if transform or saved.residualize == "edges":
-        features = apply_features(
-            subjects, transform, design if saved.residualize == "edges" else None, within(arrays, "0/")
-        )
-        subjects = Connectomes.of(features, covariates=subjects.covariates)
-    for position, part in enumerate(saved.parts):
-        state = within(arrays, f"{position}/")
-        model = as_model(registry.entry("models", part.model.plugin).make(part.model.options))
-        if not model.traits.saves:
-            raise ContractError("it does not restore saved models")
-        predictor = model.restore(within(state, "model/"), part.targets, subjects.regions)
-        if WITNESS in state:
-            now = witness_outputs(predictor, part.targets, transform, state, subjects)
-            if not is_unchanged(state[WITNESS], now, uses_device=model.traits.uses_device):
-                raise ContractError("it predicts otherwise than when it was saved, so its code has changed")
-        values = predict_outputs(predictor, subjects, part.targets)[:, : len(part.targets)]
-        if design is not None and "target_confounds" in state:
-            values = values + explained(design, state["target_confounds"])
-        for target, column in zip(part.targets, values.T.tolist(), strict=True):
-            yield (
-                target.name,
-                [target.classes[int(x)] if target.classes else None if np.isnan(x) else x for x in column],
-            )
+    states = [within(arrays, f"{position}/") for position in range(len(saved.parts))]
+    predictors: list[Predictor] = []
+    found: dict[str, list[float | str | None]] = {target.name: [] for part in saved.parts for target in part.targets}
+    for subjects, design in batches:
+        parts = zip(saved.parts, states, strict=True)
+        predictors = predictors or [_restored(part, state, registry, transform, subjects) for part, state in parts]
+        if transform or on_edges:
+            features = apply_features(subjects, transform, design if on_edges else None, states[0])
+            subjects = Connectomes.of(features, covariates=subjects.covariates)
+        for part, state, predictor in zip(saved.parts, states, predictors, strict=True):
+            values = predict_outputs(predictor, subjects, part.targets)[:, : len(part.targets)]
+            if design is not None and "target_confounds" in state:
+                values = values + explained(design, state["target_confounds"])
+            for target, column in zip(part.targets, values.T.tolist(), strict=True):
+                found[target.name] += [
+                    target.classes[int(x)] if target.classes else None if math.isnan(x) else x for x in column
+                ]
+    return found
+
+
+def _restored(
+    part: SavedPart, state: State, registry: Registry, transform: Transform | None, like: Connectomes
+) -> Predictor:
+    model = as_model(registry.entry("models", part.model.plugin).make(part.model.options))
+    if not model.traits.saves:
+        raise ContractError("it does not restore saved models")
+    predictor = model.restore(within(state, "model/"), part.targets, like.regions)
+    if WITNESS in state:
+        now = witness_outputs(predictor, part.targets, transform, state, like)
+        if not is_unchanged(state[WITNESS], now, uses_device=model.traits.uses_device):
+            raise ContractError("it predicts otherwise than when it was saved, so its code has changed")
+    return predictor
