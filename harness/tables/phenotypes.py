@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ..interface.arrays import Floats
 from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.identifiers import undecorated
 from .cells import MISSING, to_identifier, to_values
@@ -56,7 +59,7 @@ class Table:
                 values[name] = labels.get(name) or to_values(column, self._sheet.decimal, place)
         faults.raise_any()
         index = pd.MultiIndex.from_arrays(list(labels.values())) if session else pd.Index(labels[self.identifier])
-        table = pd.DataFrame(values, index=index.set_names(keys))
+        table = pd.DataFrame({name: _packed(column) for name, column in values.items()}, index=index.set_names(keys))
         first = self._first_rows(list(zip(*labels.values(), strict=True)), values)
         return table if len(first) == len(table) else table.iloc[first]
 
@@ -82,6 +85,11 @@ class Table:
                 "name the column that tells them apart in the dataset's `session`."
             )
         return list(first.values())
+
+
+def _packed(column: Sequence[float | str]) -> Sequence[float | str] | Floats:
+    """pandas is slow to find that a list holds numbers alone."""
+    return column if str in set(map(type, column)) else np.array(column)
 
 
 def open_table(path: Path, identifiers: Sequence[str], *, encoding: str = "utf-8-sig", decimal: str = "") -> Table:

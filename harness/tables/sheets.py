@@ -11,6 +11,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from .wide import read_wide
 _HEAD = 60
 """Lines in which to look for the header."""
 _WIDE = 500
-"""Columns from which a table is worth `read_wide`."""
+"""Columns from which a table is worth `read_wide`, for a small part of them."""
 
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 BINARY_SUFFIXES = _WORKBOOKS + _PARQUET
@@ -69,7 +70,8 @@ def _delimited(path: Path, identifiers: Sequence[str], encoding: str) -> Sheet:
         names = ["", *names]
 
     def read(positions: Sequence[int]) -> Columns:
-        if len(names) > _WIDE and (columns := read_wide(path, encoding, separator, header + 1, len(names), positions)):
+        few = len(names) > _WIDE and 5 * len(positions) < len(names)
+        if few and (columns := read_wide(path, encoding, separator, header + 1, len(names), positions)):
             return columns
         with io.TextIOWrapper(open_bytes(path), encoding) as stream:
             return _select(_checked_rows(path, stream, separator, header, names), positions)
@@ -109,14 +111,20 @@ def _checked_rows(
         raise InputError(f"{path}: a quote is misplaced at or before line {number} ({error}). Correct it.") from error
 
 
-def _select(table: Iterable[Sequence[object]], positions: Sequence[int]) -> Columns:
-    kept = [[_as_text(row[position]) if position < len(row) else "" for position in positions] for row in table]
-    return [[row[column] for row in kept] for column in range(len(positions))]
+def _select(table: Iterable[Sequence[Any]], positions: Sequence[int]) -> list[list[Any]]:
+    """The columns at these positions. A row that stops short of one is blank there."""
+    needed, pick = max(positions, default=0) + 1, itemgetter(0, 0, *positions)  # With one item, it would give no tuple.
+    kept = [pick(row if len(row) >= needed else [*row, *[""] * needed]) for row in table]
+    return [list(column) for column in zip(*kept, strict=True)][2:] or [[] for _ in positions]
+
+
+def _texts(table: Iterable[Sequence[object]], positions: Sequence[int]) -> Columns:
+    return [list(map(_as_text, column)) for column in _select(table, positions)]
 
 
 def _workbook(path: Path, identifiers: Sequence[str]) -> Sheet:
     """The one worksheet that has an identifier column."""
-    tops = {title: _select(top, range(max(map(len, top), default=0))) for title, top in _tops(path).items()}
+    tops = {title: _texts(top, range(max(map(len, top), default=0))) for title, top in _tops(path).items()}
     heads = {title: [list(row) for row in zip(*columns, strict=True)] for title, columns in tops.items()}
     found = {title: row for title, head in heads.items() if (row := header_among(head, identifiers)) is not None}
     if len(found) > 1:
@@ -127,7 +135,7 @@ def _workbook(path: Path, identifiers: Sequence[str]) -> Sheet:
 
     def read(positions: Sequence[int]) -> Columns:
         with _open_workbook(path) as book:
-            return _select(book[title].iter_rows(min_row=header + 2, values_only=True), positions)
+            return _texts(book[title].iter_rows(min_row=header + 2, values_only=True), positions)
 
     return Sheet(heads[title][header], read)
 
