@@ -91,7 +91,6 @@ CASES = [
         "scikit-learn RidgeCV",
         partial(np.testing.assert_allclose, rtol=0, atol=1e-6),
         partial(_draw, preset="ukb"),
-        rounds=1,
     ),
     Case(
         "KRR, 9,530 x 419, nested, the fits",

@@ -41,6 +41,7 @@ class Shape:
     """The script runs this many, and its time is scaled to all."""
     timed_targets: int | None = None
     """With missing values the script fits each target apart, and runs this many."""
+    rounds: int = 1
 
 
 def _ours(shape: Shape, setting: Setting) -> Timed:
@@ -138,14 +139,14 @@ def _case(name: str, shape: Shape, target: str = "2x", *, primal: bool = False) 
     script, library = (_ridge, "scikit-learn Ridge") if primal else (_himalaya, "himalaya KernelRidgeCV")
     sides = partial(_ours, shape), partial(script, shape)
     prepare = partial(write_cohort, "cohort", **shape.cohort)
-    return Case(f"KRR, {name}, whole command", target, *sides, library, _agree, prepare, rounds=1)
+    return Case(f"KRR, {name}, whole command", target, *sides, library, _agree, prepare, shape.rounds)
 
 
 _MIDDLING = {"subjects": 900, "regions": 100}
 
 CASES = [
-    _case("HCP-size, nested, 38 λ", Shape({"preset": "hcp"}, NESTED, 3), "15x, aim for 25x; under 1.5 GB"),
-    _case("100 x 1,000", Shape({"subjects": 100, "regions": 1_000}, timed_folds=10)),
+    _case("HCP-size, nested, 38 λ", Shape({"preset": "hcp"}, NESTED, 3, rounds=3), "15x, aim for 25x; under 1.5 GB"),
+    _case("100 x 1,000", Shape({"subjects": 100, "regions": 1_000}, timed_folds=10, rounds=5)),
     _case("30,000 x 100, holdout", Shape({"subjects": 30_000, "regions": 100, "targets": 1}, HOLDOUT), primal=True),
     _case("900 x 100, 2,000 targets", Shape({**_MIDDLING, "targets": 2_000}, timed_folds=1)),
     _case("400 x 100, leave-one-out", Shape({"subjects": 400, "regions": 100}, "split = { folds = 400 }", 20)),

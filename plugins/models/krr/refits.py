@@ -143,7 +143,7 @@ class Refits:
 def _moments(connectomes: Connectomes, y: Floats) -> _Moments:
     edges = connectomes.edge_count
     xx, xy, x = np.zeros((edges, edges)), np.zeros((edges, y.shape[1])), np.zeros(edges)
-    for part, unit in unit_chunks(connectomes, 4096):
+    for part, unit in unit_chunks(connectomes, min(edges, 4096)):
         xx += unit.T @ unit
         xy += unit.T @ y[part]
         x += unit.sum(axis=0)
