@@ -27,6 +27,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> It
         yield from (future.result() for future in waiting)
 
 
+@cache
 def keep_freed_memory() -> None:
     """glibc hands each freed array back to the system, to fault it in again, until it has seen a larger one freed."""
     np.empty(30_000_000, np.uint8)

@@ -55,8 +55,8 @@ def to_run(stored: Stored, form: Format) -> Run:
         vector = values.ravel()
         return Run(find_packing(vector, form.edge_order, form.regions).edges(vector))
     height, width = values.shape
-    if height > width:  # A spreadsheet's empty rows.
-        values = values[~np.isnan(values).all(axis=1)]
+    if height > width:
+        values = _without_empty_rows(values)
     if len(values) != width:
         raise InputError(
             f"{height:,} rows and {width:,} columns are not a square matrix. It is cut off, or it is a time series, "
@@ -67,6 +67,16 @@ def to_run(stored: Stored, form: Format) -> Run:
     if stored.rows != labels and (order := alignment(stored.rows, labels)):
         values = values[order]
     return Run(matrix_edges(values), labels)
+
+
+def _without_empty_rows(values: Numbers) -> Numbers:
+    """A spreadsheet's empty rows go, and those of regions without signal, whose columns are empty too, stay."""
+    rows, columns = (~np.isnan(values).all(axis=axis) for axis in (1, 0))
+    if rows.sum() != columns.sum():
+        return values
+    square = np.full((len(columns), len(columns)), np.nan)
+    square[columns] = values[rows]
+    return square
 
 
 def in_file(path: Path, error: InputError) -> InputError:

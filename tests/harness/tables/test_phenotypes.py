@@ -62,7 +62,7 @@ SPELLINGS = {
     "units": with_rows([",years,EUR,"], 1),
     "spaces around names": text().replace("id,age,income", " id , age ,income "),
     "spaces after separators": text(sep="\t", quoting=csv.QUOTE_ALL).replace("\t", ", "),
-    "trailing separators": text(lineterminator=",\n"),
+    "trailing separators": text().replace("\n", ",\n"),
     "another row order": TABLE[::-1].to_csv(index=False),
     "another column order": TABLE.iloc[:, ::-1].to_csv(index=False),
     "pandas index": TABLE.to_csv(),

@@ -175,3 +175,12 @@ def test_matrices_are_not_correlated_again_as_time_series(load, truth):
     save(truth.matrices)
     with pytest.raises(InputError, match="Write `connectomes` in place of `timeseries`"):
         load(timeseries="{subject}.txt", regions=7)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_empty_rows_are_told_from_a_region_without_signal(load, truth, labelled):
+    matrix = truth.matrices[0]
+    matrix[2] = matrix[:, 2] = np.nan
+    text = pd.DataFrame(matrix, truth.names, truth.names).to_csv(index=labelled, header=labelled)
+    Path("1.csv").write_text(text + ("," * (6 + labelled) + "\n") * 2)
+    np.testing.assert_allclose(load(connectomes="{subject}.csv").edges, [matrix[LOWER]], atol=1e-6)
