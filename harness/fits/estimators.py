@@ -14,7 +14,10 @@ from ..interface.faults import InputError
 from ..interface.models import Kind, Model, Predictions, Predictor, Target, Training, Traits, Workload
 
 _KINDS: dict[str | None, tuple[Kind, ...]] = {"regressor": ("continuous",), "classifier": ("class",)}
-_PASS_ALL_SUBJECTS_ON = {"Pipeline", "FeatureUnion", "ColumnTransformer", "TransformedTargetRegressor"}
+_PASS_ALL_SUBJECTS_ON = {
+    "Pipeline", "FeatureUnion", "ColumnTransformer", "TransformedTargetRegressor", "SelectFromModel", "RFE",
+    "VotingRegressor", "VotingClassifier", "OneVsRestClassifier",
+}  # fmt: skip
 
 
 def as_model(made: object) -> Model:

@@ -135,7 +135,7 @@ def _no_baseline(benchmark: BenchmarkRecord) -> str:
     status = next((model.status for model in benchmark.models if model.name == benchmark.baseline), "not run")
     if status in ("failed", "not run"):
         return f"The baseline {benchmark.baseline} {status.replace('not', 'was not')}, so there are no verdicts."
-    return f"There are no verdicts where the baseline {benchmark.baseline} has no score."
+    return f"There are no verdicts where the baseline {benchmark.baseline} has no score. `baseline` can name another."
 
 
 def _tally(comparisons: Sequence[Comparison]) -> Iterator[str]:

@@ -71,7 +71,7 @@ def to_run(stored: Stored, form: Format) -> Run:
 
 def _without_empty_rows(values: Numbers) -> Numbers:
     """A spreadsheet's empty rows go, and those of regions without signal, whose columns are empty too, stay."""
-    rows, columns = (~np.isnan(values).all(axis=axis) for axis in (1, 0))
+    rows, columns = (np.asarray(~np.isnan(values).all(axis=axis)) for axis in (1, 0))
     if rows.sum() != columns.sum():
         return values
     square = np.full((len(columns), len(columns)), np.nan)

@@ -2,7 +2,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor, StackingRegressor
+from sklearn.ensemble import RandomForestRegressor, StackingRegressor, VotingRegressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
@@ -10,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import harness
-from harness.fits.estimators import as_model
+from harness.fits.estimators import _make_cv_safe, as_model
 
 GROUPS = np.arange(60) % 20
 EDGES = np.random.default_rng(0).normal(size=(60, 10)).astype(np.float32)
@@ -99,3 +100,11 @@ def test_scores_are_one_for_each_class_even_from_pairs_or_where_training_lacks_o
     training = harness.Training(subjects, (target,), values, (), np.arange(60), GROUPS, 0)
     predicted = as_model(SVC(decision_function_shape="ovo")).fit(training).predict(subjects)
     assert (predicted.scores["y"].argmax(axis=1) == predicted.values[:, 0]).all()
+
+
+@pytest.mark.parametrize("wrap", [SelectFromModel, lambda inner: VotingRegressor([("inner", inner)])])
+def test_a_cv_within_a_wrapper_that_passes_all_subjects_on_keeps_groups_whole(wrap):
+    inner, groups = LassoCV(), np.arange(60) // 3
+    _make_cv_safe(wrap(inner), groups, [], seed=0)
+    assert len(inner.cv) == 5
+    assert not any(set(groups[train]) & set(groups[held]) for train, held in inner.cv)
