@@ -57,6 +57,8 @@ class Measured:
     """The median over rounds."""
     peak_bytes: int
     note: str
+    disagreement: str
+    """Between the two sides' answers, if any."""
 
 
 def measure(case: Case, setting: Setting) -> list[Measured]:
@@ -65,12 +67,17 @@ def measure(case: Case, setting: Setting) -> list[Measured]:
         _in_new_process(case.prepare, setting)
     sides = [side for side in (case.ours, case.baseline) if side]
     rounds = [[_in_new_process(side, setting) for side in sides] for _ in range(1 if setting.small else case.rounds)]
-    if case.agree:
-        case.agree(*(timed.answer for timed, _ in rounds[-1]))
-    return [
-        Measured(statistics.median(timed.seconds for timed, _ in runs), max(peak for _, peak in runs), runs[-1][0].note)
-        for runs in zip(*rounds, strict=True)
-    ]
+    disagreement = ""
+    try:
+        if case.agree:
+            case.agree(*(timed.answer for timed, _ in rounds[-1]))
+    except AssertionError as error:
+        disagreement = str(error)
+    measured = []
+    for runs in zip(*rounds, strict=True):
+        seconds, peak = statistics.median(timed.seconds for timed, _ in runs), max(peak for _, peak in runs)
+        measured.append(Measured(seconds, peak, runs[-1][0].note, disagreement))
+    return measured
 
 
 def time_command(*arguments: object) -> float:

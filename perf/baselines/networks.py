@@ -9,6 +9,9 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+Part = tuple[Any, Any]
+"""Some subjects' edges and target."""
+
 
 def build(options: Any, regions: int, outputs: int, laplacian: Any = None) -> Any:
     if options.name == "gcnn":
@@ -83,13 +86,13 @@ def compiled(model: Any, options: Any, steps_per_epoch: int, metrics: Any = None
     return model
 
 
-def search_fnn(options: Any, train: tuple[Any, Any], validation: tuple[Any, Any], trials: int) -> float:
-    """The best validation r that Optuna finds in the paper's ranges. Each part is its edges and its target."""
+def search_fnn(options: Any, train: Part, validation: Part, test: Part, trials: int) -> tuple[float, float]:
+    """The validation and test r of the best trial that Optuna finds in the paper's ranges."""
     import optuna
 
     centre, mean, deviation = train[0].mean(axis=0), train[1].mean(), train[1].std()
     factor = 2 / np.sqrt(np.square(train[0] - centre).sum(axis=1).mean())
-    train, validation = (((x - centre) * factor, (y - mean) / deviation) for x, y in (train, validation))
+    train, validation, test = (((x - centre) * factor, (y - mean) / deviation) for x, y in (train, validation, test))
     regions = int(np.sqrt(2 * len(centre))) + 1
 
     def objective(trial: optuna.Trial) -> float:
@@ -114,13 +117,15 @@ def search_fnn(options: Any, train: tuple[Any, Any], validation: tuple[Any, Any]
         )
         callbacks = [stop, keras.callbacks.LambdaCallback(on_epoch_end=prune)]
         model.fit(*train, options.batch_size, options.epochs, 0, callbacks, validation_data=validation)
-        return float(np.nan_to_num(np.corrcoef(np.asarray(model(validation[0]))[:, 0], validation[1])[0, 1]))
+        validated, tested = (np.corrcoef(np.asarray(model(x))[:, 0], y)[0, 1] for x, y in (validation, test))
+        trial.set_user_attr("test", float(tested))
+        return float(np.nan_to_num(validated))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler, pruner = optuna.samplers.TPESampler(seed=0), optuna.pruners.MedianPruner(n_warmup_steps=10)
     study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
     study.optimize(objective, trials)
-    return study.best_value
+    return study.best_value, study.best_trial.user_attrs["test"]
 
 
 def variables(model: Any) -> dict[str, Any]:

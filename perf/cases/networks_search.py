@@ -52,9 +52,9 @@ def _prepare(setting: Setting) -> None:
 
 def _ours(setting: Setting) -> Timed:
     seconds = time_command("bench", setting.folder / "benchmarks.toml", "--fresh", "--device", "cpu")
-    run = json.loads((setting.folder / "results/subjects/run.json").read_text())
-    tuning = run["benchmarks"][0]["models"][0]["tuning"]
-    return _scored(seconds, tuning["validation"], setting)
+    board = json.loads((setting.folder / "results/leaderboard/leaderboard.json").read_text())
+    [tuning] = board["benchmarks"][0]["tuning"]
+    return _scored(seconds, tuning["validation"], tuning["test"], setting)
 
 
 def _optuna(setting: Setting) -> Timed:
@@ -65,13 +65,15 @@ def _optuna(setting: Setting) -> Timed:
     from ..baselines.networks import search_fnn
 
     table, edges = pd.read_csv(setting.folder / "phenotypes.csv"), np.load(setting.folder / "edges.npy")
-    parts = [(edges[table.part == part], table.age[table.part == part].to_numpy()) for part in ("train", "validation")]
+    masks = (table.part == part for part in ("train", "validation", "test"))
+    parts = [(edges[mask], table.age[mask].to_numpy()) for mask in masks]
     best = search_fnn(FNN(epochs=_effort(setting)["epochs"]), *parts, _effort(setting)["trials"])
-    return _scored(time.perf_counter() - start, best, setting)
+    return _scored(time.perf_counter() - start, *best, setting)
 
 
-def _scored(seconds: float, r: float, setting: Setting) -> Timed:
-    return Timed(seconds, 0 if setting.small else r, f"validation r = {r:.3f}")
+def _scored(seconds: float, validation: float, test: float, setting: Setting) -> Timed:
+    """The two are compared on test subjects, since the best of 50 validation scores is partly luck."""
+    return Timed(seconds, 0 if setting.small else test, f"r = {validation:.3f} in validation, {test:.3f} in test")
 
 
 def _as_good(ours: float, theirs: float) -> None:
