@@ -1,8 +1,10 @@
 """Files that list subjects."""
 
 import re
-from itertools import dropwhile
+from collections.abc import Iterable
+from itertools import dropwhile, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from ..interface.faults import InputError
 from .cells import to_identifier
@@ -19,35 +21,49 @@ _TITLE = re.compile(r'"?[^\W\d_]+:? [^\t,;|]+[\t,;]*')
 _DECIMAL_COMMA = re.compile(r"\d+,0+")
 
 
+class SubjectSheet(NamedTuple):
+    subjects: list[str]
+    beside: Iterable[tuple[str, list[str]]] = ()
+    """Each other column that has a name, and its cells that are not blank. They are read on demand, once."""
+
+
 def read_subjects(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
     """The identifiers in a file: one to a line, all on one line, or under a heading such as `subject`."""
+    return read_subject_sheet(path, encoding).subjects
+
+
+def read_subject_sheet(path: Path, encoding: str) -> SubjectSheet:
     if path.suffix.lower() in BINARY_SUFFIXES:
         table = open_table(path, SUBJECT_HEADINGS)
-        return list(map(to_identifier, table.cells(table.identifier)))
+        others = ((name, table.cells(name)) for name in table.names if name not in ("", table.identifier))
+        return SubjectSheet(list(map(to_identifier, table.cells(table.identifier))), others)
     lines = [line for line in read_text(path, encoding).split("\n") if line.strip(" \t,;") and not is_comment(line)]
     lines = [line.partition(" #")[0].rstrip(" ") for line in lines if not line.lstrip().startswith("# ")]
     if not lines:
-        return []
+        return SubjectSheet([])
     if re.search(r"\d", lines[-1]) and " " not in lines[-1].replace(", ", ",").strip():
         lines = [*dropwhile(_TITLE.fullmatch, lines[:-1]), lines[-1]]
     if _DECIMAL_COMMA.fullmatch(lines[-1]) and "," not in _DECIMAL_COMMA.sub("", lines[0]):
         lines = [line.partition(",")[0] if _DECIMAL_COMMA.fullmatch(line) else line for line in lines]
     with reading(path):
         separator, _, header = find_layout(lines[:60], SUBJECT_HEADINGS)
-        return _identifiers(lines, separator, header, path)
+        return _from_lines(lines, separator, header, path)
 
 
-def _identifiers(lines: list[str], separator: str, header: int | None, path: Path) -> list[str]:
+def _from_lines(lines: list[str], separator: str, header: int | None, path: Path) -> SubjectSheet:
     def cells_of(line: str) -> list[str]:
         return [cell.strip() for cell in split(line, separator)]
 
     headings = [] if header is None else [cell.casefold() for cell in cells_of(lines[header])]
     column = next((headings.index(name) for name in SUBJECT_HEADINGS if name in headings), None)
     indexed = (len(top := cells_of(lines[0])) == 2 and not top[0]) or (len(top) == 1 and lines[-1].startswith('"'))
+    beside: Iterable[tuple[str, list[str]]] = ()
     if indexed and _has_row_numbers(lines[1:], separator):
         cells = [cells_of(line)[1] for line in lines[1:]]
     elif header is not None and column is not None:
-        cells = [_under_heading(cells_of(line), column, len(headings), path) for line in lines[header + 1 :]]
+        rows = list(map(cells_of, lines[header:]))
+        cells = [_under_heading(row, column, len(headings), path) for row in rows[1:]]
+        beside = _other_columns(rows, column)
     elif len(lines) == 1:
         cells = cells_of(lines[0])
     else:
@@ -55,7 +71,13 @@ def _identifiers(lines: list[str], separator: str, header: int | None, path: Pat
         numbered = (re.search(r"\d", cell) for cell in cells)
         unnamed = cells[0] == "0" and min(map(len, cells[1:])) > 2  # pandas's heading for a series without a name.
         cells = cells[1:] if unnamed or (not next(numbered) and all(numbered)) else cells
-    return [to_identifier(cell) for cell in cells if cell]
+    return SubjectSheet([to_identifier(cell) for cell in cells if cell], beside)
+
+
+def _other_columns(rows: list[list[str]], column: int) -> Iterable[tuple[str, list[str]]]:
+    for position, (name, *cells) in enumerate(zip_longest(*rows, fillvalue="")):
+        if name and position != column:
+            yield name, list(filter(None, cells))
 
 
 def _has_row_numbers(lines: list[str], separator: str) -> bool:

@@ -100,3 +100,18 @@ def test_a_sheet_that_marks_some_rows_is_no_list_of_exclusions(study, marks):
         study.benchmark('targets = "score"\nexclude = "qc.csv"')
     (study.folder / "qc.csv").write_text(f"subject,qc,why\nS7001,{marks[0]},motion\nS7002,{marks[0]},asleep\n")
     assert study.benchmark('targets = "score"\nexclude = "qc.csv"').sample.dropped == {"excluded": 2}
+
+
+@pytest.mark.parametrize(
+    "rows", ["S7001\nS7002,moved", "S7001,moved # once, twice\nS7002,asleep", "# site A\nS7001,1\n# site B\nS7002,1"]
+)
+def test_a_list_of_exclusions_may_have_comments_and_lack_a_reason(study, rows):
+    (study.folder / "out.csv").write_text(f"subject,why\n{rows}\n")
+    assert study.benchmark('targets = "score"\nexclude = "out.csv"').sample.dropped == {"excluded": 2}
+
+
+@pytest.mark.parametrize("rows", ["S7001\nS7002,x", "S7001,x # moved\nS7002,"])
+def test_a_mark_is_seen_beside_a_short_row_or_a_comment(study, rows):
+    (study.folder / "qc.csv").write_text(f"subject,QC\n{rows}\n")
+    with pytest.raises(harness.InputError, match=r'"QC" in .* marks some of its rows'):
+        study.benchmark('targets = "score"\nexclude = "qc.csv"')
