@@ -83,8 +83,9 @@ def _importing() -> Iterator[None]:
 @_importing()
 def warm_up(recipe: Recipe) -> None:
     """Imports, while the main process reads the data."""
-    recipe.make_model()
     import scipy.linalg  # noqa: F401
+
+    recipe.make_model()
 
 
 def find_device(recipe: Recipe, device: Device) -> str:

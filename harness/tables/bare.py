@@ -22,12 +22,12 @@ _GLIMPSE = 200
 def read_bare(paths: Sequence[Path], cores: int) -> list[Floats] | None:
     """Each file's rows x columns. None unless all are bare grids of one width, and so need no closer look."""
     try:
-        if not _separator(paths[0]):
+        if not (separator := _separator(paths[0])):
             return None
         text, starts = _joined(paths)
         if len(text) < _MOST_BYTES:
             return _small(text, starts)
-        return [_large(paths[0], cores)] if len(paths) == 1 else None
+        return [_large(paths[0], separator, cores)] if len(paths) == 1 else None
     except (OSError, ValueError):
         return None
 
@@ -57,8 +57,8 @@ def _small(text: Text, starts: Indices) -> list[Floats]:
     return [values[start:stop] for start, stop in pairwise(first_rows.tolist())]
 
 
-def _large(path: Path, cores: int) -> Floats:
-    separator, heights = _separator(path), []
+def _large(path: Path, separator: str, cores: int) -> Floats:
+    heights = []
     with path.open("rb", _MOST_BYTES // 8) as stream:
         for block in line_blocks(stream):
             heights.append(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))

@@ -57,7 +57,7 @@ def read_predictions(setting: Setting) -> "pd.DataFrame":
     return pd.read_parquet(setting.folder / "results" / "subjects" / "predictions.parquet")
 
 
-def read_scores(setting: Setting, table: str = "scores") -> "pd.DataFrame":
+def read_scores(setting: Setting) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.read_csv(setting.folder / "results" / "leaderboard" / f"{table}.csv")
+    return pd.read_csv(setting.folder / "results" / "leaderboard" / "scores.csv")

@@ -33,14 +33,16 @@ def read_tables(
     own = [table for table in tables if table.identifier.casefold() == _SESSION]
     shared = [table for table in tables if table.identifier.casefold() != _SESSION]
     visits = [table for table in shared if _SESSION in table.names and are_sessions(scans)]
-    by_session = column_sources([*own, *visits]).keys() - {_PARTICIPANT}
     people = [table for table in shared if _SESSION not in table.names or not are_sessions(scans)]
-    parts = [
-        read_phenotypes(some, [name for name in columns if (name in by_session) == (some is visits)], scans, _SESSION)
-        for some in (people, visits)
-        if some
-    ]
-    return merged([*parts, *([_own_sessions(own, columns, scans)] if own else [])], column_sources(tables))
+    by_session = column_sources([*own, *visits]).keys() - {_PARTICIPANT}
+    parts = []
+    if people:
+        parts.append(read_phenotypes(people, [name for name in columns if name not in by_session], scans, _SESSION))
+    if visits:
+        parts.append(read_phenotypes(visits, [name for name in columns if name in by_session], scans, _SESSION))
+    if own:
+        parts.append(_own_sessions(own, columns, scans))
+    return merged(parts, column_sources(tables))
 
 
 def _own_sessions(tables: Sequence[Table], columns: Sequence[str], scans: Sequence[Scan]) -> Phenotypes:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -46,37 +47,35 @@ def read_scans(scans: Sequence[Scan], form: Format, request: Request) -> Parsed:
 @np.errstate(over="ignore")  # Too large a value becomes Inf, and is refused later.
 def _gather(scans: Sequence[Scan], form: Format, request: Request, *, correlations: bool) -> Parsed | None:
     """None if runs were to be averaged as correlations, and are not that."""
-    rows, errors, against_options = _Rows(len(scans), form), list[InputError](), list[Path]()
+    rows, faults, against_options = _Rows(len(scans), form), Faults(), list[Path]()
     averages = correlations and any(len(scan.runs) > 1 for scan in scans)
     batches = _batches(scans)
     read = in_threads(lambda batch: _read_batch(scans[batch], form), batches, request.cores)
     for batch, results in zip(batches, read, strict=True):
         for row, runs in enumerate(results, batch.start):
-            if len(good := [run for run in runs if isinstance(run, Run)]) < len(runs):
-                pairs = zip(scans[row].runs, runs, strict=True)
-                bad = {path: run for path, run in pairs if isinstance(run, InputError)}
-                errors += bad.values()
-                against_options += (path for path, error in bad.items() if error.faults[0].key)
-            elif averages and not all(are_correlations(run.edges) for run in good):
-                return None
-            else:
-                try:
-                    rows.add(row, scans[row], good, correlations)
-                except InputError as error:
-                    errors.append(error)
+            good = [run for run in runs if isinstance(run, Run)]
+            with faults.at():
+                if len(good) < len(runs):
+                    pairs = zip(scans[row].runs, runs, strict=True)
+                    bad = {path: run.faults for path, run in pairs if isinstance(run, InputError)}
+                    against_options += (path for path, found in bad.items() if found[0].key)
+                    raise InputError(*chain(*bad.values()))
+                if averages and not all(are_correlations(run.edges) for run in good):
+                    return None
+                rows.add(row, scans[row], good, correlations)
         request.progress(batch.start + len(results), len(scans))
     if against_options and rows.atlases:
         # A matrix that was cut after its first row looks like an edge vector.
-        odd = listing(against_options, _MOST_NAMED)
-        errors.append(InputError(f"{odd}: of another shape than the other files. Is it cut off?"))
-    try:
+        faults.add(f"{listing(against_options, _MOST_NAMED)}: of another shape than the other files. Is it cut off?")
+    with faults.at():
         labels = rows.align()
+    try:
+        faults.raise_any()
     except InputError as error:
-        errors.append(error)
-    if faults := list(dict.fromkeys(fault for error in errors for fault in error.faults)):
         # Where no file can be read, they share a cause, and a few show it.
         most = _MOST_NAMED if rows.atlases else 3
-        raise InputError(*faults[:most], *[f"{len(faults) - most:,} more files have faults."] * (len(faults) > most))
+        more = [f"{len(error.faults) - most:,} more files have faults."] if error.faults[most:] else []
+        raise InputError(*error.faults[:most], *more) from None
     assert rows.edges is not None
     return Parsed(rows.edges, labels)
 
