@@ -1,23 +1,18 @@
 """Makes a `Model` of anything with scikit-learn's `fit(X, y)` and `predict(X)`."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..folds.dealing import deal
-from ..folds.splitting import INNER_FOLDS
-from ..interface.arrays import Floats, Indices
+from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes
 from ..interface.faults import InputError
 from ..interface.models import Kind, Model, Predictions, Predictor, Target, Training, Traits, Workload
+from .nesting import owners, parts
+from .resampling import fit_by_groups
 
 _KINDS: dict[str | None, tuple[Kind, ...]] = {"regressor": ("continuous",), "classifier": ("class",)}
-_PASS_ALL_SUBJECTS_ON = {
-    "Pipeline", "FeatureUnion", "ColumnTransformer", "TransformedTargetRegressor", "SelectFromModel", "RFE",
-    "VotingRegressor", "VotingClassifier", "OneVsRestClassifier",
-}  # fmt: skip
 
 
 def as_model(made: object) -> Model:
@@ -40,7 +35,7 @@ def _from_estimator(made: object) -> Model:
             f"its factory gave a {type(made).__name__}. It must give a harness.Model, or an object with fit(X, y) and "
             "predict(X)."
         )
-    for part in (made, *_parameters(made).values()):
+    for part in parts(made).values():
         # scikit-learn checks its parameters only once fitting, and we promise to before.
         if not isinstance(part, type) and hasattr(part, "_parameter_constraints") and hasattr(part, "_validate_params"):
             part._validate_params()
@@ -65,10 +60,9 @@ class EstimatorModel(Model):
         (target,), rows = training.targets, training.final
         values = training.values[rows, 0].astype(np.intp if target.classes else np.float64)
         _seed(self.estimator, training.seed)
-        for part in _owners(self.estimator, "decision_function_shape").values():
+        for part in owners(self.estimator, "decision_function_shape").values():
             part.decision_function_shape = "ovr"  # A score for each class, not for each pair. It changes no fit.
-        _make_cv_safe(self.estimator, training.groups[rows], [values] if target.classes else [], training.seed)
-        self.estimator.fit(training.connectomes[rows].edges, values)
+        fit_by_groups(self.estimator, training.connectomes[rows].edges, values, training.groups[rows], training.seed)
         return _Fitted(self.estimator, target)
 
 
@@ -103,38 +97,7 @@ class _Fitted(Predictor):
         return None
 
 
-def _parameters(estimator: Any) -> dict[str, Any]:
-    """Those of nested estimators too, under names such as `ridge__alpha`."""
-    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
-
-
-def _owners(estimator: Any, parameter: str) -> dict[str, Any]:
-    """The estimator and those within it that have `parameter`, by their prefix."""
-    parts = {"": estimator, **_parameters(estimator)}
-    return {name: part for name, part in parts.items() if hasattr(part, parameter) and not isinstance(part, type)}
-
-
 def _seed(estimator: Any, seed: int) -> None:
-    for part in _owners(estimator, "random_state").values():
+    for part in owners(estimator, "random_state").values():
         if part.random_state is None:
             object.__setattr__(part, "random_state", seed)  # It may be frozen.
-
-
-def _make_cv_safe(estimator: Any, groups: Indices, strata: list[Any], seed: int) -> None:
-    parameters, count = {"": estimator, **_parameters(estimator)}, len(np.unique(groups))
-    for name, part in _owners(estimator, "cv").items():
-        steps = name.split("__") if name else []
-        outer = (parameters["__".join(steps[:depth])] for depth in range(len(steps)))
-        if any(type(one).__name__ not in _PASS_ALL_SUBJECTS_ON for one in outer):
-            if count < len(groups):
-                warnings.warn(
-                    f"the cv of {type(part).__name__} is nested in another resampling, and may split groups",
-                    stacklevel=1,
-                )
-            continue
-        folds = INNER_FOLDS if part.cv is None else part.cv
-        if hasattr(folds, "get_n_splits") and (count < len(groups) or "Group" in type(folds).__name__):
-            folds = folds.get_n_splits(groups[:, None], strata[0] if strata else None, groups)
-        if isinstance(folds, int | np.integer):
-            dealt = deal(groups, strata, min(int(folds), count), np.random.default_rng(seed))
-            part.cv = [(np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)) for fold in np.unique(dealt)]

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import harness
-from harness.fits.estimators import _make_cv_safe, as_model
+from harness.fits.estimators import as_model
 
 GROUPS = np.arange(60) % 20
 EDGES = np.random.default_rng(0).normal(size=(60, 10)).astype(np.float32)
@@ -105,6 +105,6 @@ def test_scores_are_one_for_each_class_even_from_pairs_or_where_training_lacks_o
 @pytest.mark.parametrize("wrap", [SelectFromModel, lambda inner: VotingRegressor([("inner", inner)])])
 def test_a_cv_within_a_wrapper_that_passes_all_subjects_on_keeps_groups_whole(wrap):
     inner, groups = LassoCV(), np.arange(60) // 3
-    _make_cv_safe(wrap(inner), groups, [], seed=0)
+    _fit(make_pipeline(wrap(inner), Ridge()), groups=groups)
     assert len(inner.cv) == 5
     assert not any(set(groups[train]) & set(groups[held]) for train, held in inner.cv)
