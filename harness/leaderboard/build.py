@@ -38,7 +38,7 @@ def build_leaderboard(
         )
         for benchmark in run.benchmarks
     )
-    return Leaderboard(run=run, benchmarks=tuple(standings))
+    return Leaderboard(run=run.published(), benchmarks=tuple(standings))
 
 
 def _standings(

@@ -1,4 +1,4 @@
-"""`run.json`: what was run. It holds aggregates alone, so the leaderboard may publish any part of it."""
+"""`run.json`: what was run. It holds aggregates alone, which the leaderboard publishes."""
 
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -47,6 +47,12 @@ class TargetRecord(Record):
     """How many of the benchmark's subjects have it."""
     best: float | None = None
     """For a simulated target, the best r or accuracy that any model can expect."""
+
+    def published(self) -> "TargetRecord":
+        """Classes of a few subjects each may be families or people, so they are numbered and not named."""
+        if len(self.classes) <= max(2, self.subjects / 10):
+            return self
+        return self.model_copy(update={"classes": tuple(f"class {one + 1}" for one in range(len(self.classes)))})
 
 
 class SplitRecord(Record):
@@ -156,3 +162,10 @@ class Run(Record):
     versions: dict[str, str]
     datasets: tuple[DatasetRecord, ...]
     benchmarks: tuple[BenchmarkRecord, ...]
+
+    def published(self) -> "Run":
+        benchmarks = (
+            one.model_copy(update={"targets": tuple(target.published() for target in one.targets)})
+            for one in self.benchmarks
+        )
+        return self.model_copy(update={"benchmarks": tuple(benchmarks)})

@@ -81,3 +81,13 @@ def test_names_never_become_paths(study):
     """).bench()
     (saved,) = study.folder.rglob("model.json")
     assert saved.parents[2] == study.results / "models"
+
+
+def test_families_that_are_a_targets_classes_are_not_named(study):
+    study.write('[models.krr]\n[benchmarks.b]\ntargets = ["family", "kind"]\nsplit = { folds = 3, match = "family" }')
+    assert study.bench().predictions["observed_class"].str.startswith("Skin").any()
+    published = study.published()
+    assert not any(b"Skin" in content for content in published.values())
+    assert b"classes: x, y, z" in published["index.html"]
+    assert study.command("report", study.results).exit_code == 0
+    assert study.published() == published
