@@ -11,7 +11,7 @@ from ..interface.arrays import Indices, Mask
 from ..interface.faults import Faults, InputError, suggest
 from ..spec.tables import Benchmark, Condition
 from .columns import Column, label_of
-from .exclusions import read_excluded
+from .exclusions import Excluded, read_excluded
 from .loading import Loaded
 from .split_files import read_split
 
@@ -24,6 +24,8 @@ class Selection:
     """Each subject is counted once, under the first reason that applies."""
     grouped_by: tuple[str, ...]
     given_split: Column | None
+    strangers: tuple[str, ...]
+    """Who is listed for `exclude`, and is not in the dataset."""
 
     @property
     def edge_size(self) -> float:
@@ -57,21 +59,22 @@ def used_columns(benchmark: Benchmark) -> tuple[dict[str, Sequence[str]], dict[s
 
 def select(datasets: Sequence[Loaded], benchmark: Benchmark) -> list[Selection]:
     """From the training dataset, and from the `test_dataset` if there is one."""
-    faults, excluded = Faults(), list[str]()
+    faults, files = Faults(), list[Excluded]()
     for dataset in datasets:
         _check_columns(dataset, benchmark)
     for file in benchmark.exclude:
         with faults.at("exclude"):
-            excluded += read_excluded(Path(file), datasets)
+            files.append(read_excluded(Path(file), datasets))
     for name, condition in benchmark.where.items():
         with faults.at(f"where.{name}"):
             _check_condition(Column.joined([dataset.column(name) for dataset in datasets]), condition)
     faults.raise_any()
-    return [_select(dataset, benchmark, excluded) for dataset in datasets]
+    return [_select(dataset, benchmark, files) for dataset in datasets]
 
 
-def _select(dataset: Loaded, benchmark: Benchmark, excluded: Sequence[str]) -> Selection:
+def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded]) -> Selection:
     cohort, faults = dataset.cohort, Faults()
+    excluded = [name for file in files for name in file.listed]
     grouped_by = () if benchmark.groups is None else tuple(dict.fromkeys([*cohort.groups, *benchmark.groups]))
     if cohort.groups_needed and benchmark.groups is not None and not grouped_by:
         faults.add(cohort.groups_needed, "groups")
@@ -98,7 +101,8 @@ def _select(dataset: Loaded, benchmark: Benchmark, excluded: Sequence[str]) -> S
     if not kept.any():
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
         raise InputError(f'no subject of "{dataset.name}" is left ({reasons}). Loosen the selection.')
-    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, None if given is None else given[kept])
+    given, strangers = None if given is None else given[kept], tuple(name for file in files for name in file.strangers)
+    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, given, strangers)
 
 
 def _check_columns(dataset: Loaded, benchmark: Benchmark) -> None:

@@ -115,3 +115,16 @@ def test_a_mark_is_seen_beside_a_short_row_or_a_comment(study, rows):
     (study.folder / "qc.csv").write_text(f"subject,QC\n{rows}\n")
     with pytest.raises(harness.InputError, match=r'"QC" in .* marks some of its rows'):
         study.benchmark('targets = "score"\nexclude = "qc.csv"')
+
+
+@pytest.mark.parametrize("spelling", ["7002", "S-7002", "sub_S7002", "NYU_S07002", "sub-S7002_task-rest_run-1.nii"])
+def test_an_exclusion_spelt_in_another_form_is_refused(study, spelling):
+    (study.folder / "out.txt").write_text(f"S7001\n{spelling}\nS7003\n")
+    with pytest.raises(harness.InputError, match=f'"{spelling}", which is not how the dataset spells "S7002"'):
+        study.benchmark('targets = "score"\nexclude = "out.txt"')
+
+
+def test_exclusions_who_are_not_in_the_dataset_are_reported(study):
+    (study.folder / "out.txt").write_text("S7001\nS702\nT7003\nsub-s7004\n")
+    assert study.benchmark('targets = "score"\nexclude = "out.txt"').sample.dropped == {"excluded": 2}
+    assert 'not in the dataset: "S702", "T7003".' in study.command("check").stderr
