@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..fits.task import Entrant
-from ..results.folder import as_file_name
+from ..interface.faults import InputError
+from ..results.folder import ResultsFolder, as_file_name
+from ..results.sharing import writers
+from ..running.cache import Cache
 from ..running.pools import LocalPool
 from ..running.runner import Runner, Watcher
 from .bench import enter_all, find_devices, open_cache
@@ -33,20 +36,35 @@ def check(file: Path, out: Path | None, watcher: Watcher) -> Checked:
 
 
 def clean(file: Path, out: Path | None, watcher: Watcher) -> tuple[int, int]:
-    """The number of fits and of bytes removed. Fits made on another device stay, if the file still asks for them."""
+    """The number of fits and of bytes removed. What another file in the same folder asks for stays."""
     results = results_folder(file, out)
+    if not results.cache.exists():
+        with opened(file) as (spec, faults):
+            make_plan(spec, faults, results, watcher)
+        return 0, 0
+    with results.held(watcher.say):
+        fits, datasets = _in_use(file, results, watcher)
+        for other in (other for other in writers(results) if other != file.resolve()):
+            try:
+                more_fits, more_datasets = _in_use(other, results, watcher)
+            except InputError as error:
+                advice = f"{other} has fits in the same cache, so nothing was removed. Mend that file, or delete it."
+                raise InputError(*error.faults, advice) from error
+            fits, datasets = fits | more_fits, datasets | more_datasets
+        for folder in (results.cache / "datasets").glob("*"):
+            if folder.name not in datasets:
+                shutil.rmtree(folder)
+        return Cache(results.cache, {}).remove_all_but(fits)
+
+
+def _in_use(file: Path, results: ResultsFolder, watcher: Watcher) -> tuple[set[Path], set[str]]:
+    """The cache's entries on every device, and its datasets' folders."""
     with opened(file) as (spec, faults):
         plan = make_plan(spec, faults, results, watcher)
-        if not results.cache.exists():
-            return 0, 0
-        with results.held(watcher.say):
-            cache, used = open_cache(plan, results), set[Path]()
-            networks = [one.name for one in plan.fit_counts if one.recipe.traits.uses_device]
-            for device in cache.devices():
-                runner = Runner(cache, dict.fromkeys(networks, device), Watcher())
-                enter_all(plan, runner)
-                used |= runner.asked
-            for folder in (results.cache / "datasets").glob("*"):
-                if folder.name not in map(as_file_name, spec.datasets):
-                    shutil.rmtree(folder)
-            return cache.remove_all_but(used)
+        cache, used = open_cache(plan, results), set[Path]()
+        networks = [one.name for one in plan.fit_counts if one.recipe.traits.uses_device]
+        for device in cache.devices():
+            runner = Runner(cache, dict.fromkeys(networks, device), Watcher())
+            enter_all(plan, runner)
+            used |= runner.asked
+        return used, set(map(as_file_name, spec.datasets))

@@ -74,6 +74,21 @@ def test_report_gives_the_same_leaderboard_without_data_or_plugins(study, tmp_pa
     assert {file.name: file.read_bytes() for file in (elsewhere / "leaderboard").iterdir()} == before
 
 
+def test_report_asks_for_the_file_of_a_local_metric(study):
+    plugin = """
+        import harness
+        from harness_plugins.metrics import scores
+
+        @harness.hookimpl
+        def harness_metrics():
+            return {"mine": scores.harness_metrics()["mae"]}
+    """
+    study.write('[models.mean]\n[benchmarks.b]\ntargets = "score"\nmetrics = ["mine"]', plugin=plugin).bench()
+    refused = study.command("report", study.results)
+    assert (refused.exit_code, "give its file with --plugin" in refused.stderr) == (2, True)
+    assert study.command("report", study.results, "--plugin", study.folder / "local.py").exit_code == 0
+
+
 @pytest.mark.parametrize("arguments", [["--only", "c"], ["--model", "kr"], ["--jobs", "0"], ["--out", __file__]])
 def test_a_bad_option_exits_2_and_is_named(study, arguments):
     done = study.write(TABLES).command("bench", study.file, *arguments)

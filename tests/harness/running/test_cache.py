@@ -144,3 +144,20 @@ def test_a_fits_key_follows_its_inner_splits_and_its_back_end(study):
     elsewhere = replace(recipe, traits=replace(recipe.traits, environment=("jax",)))
     variants = (recipe, fold), (elsewhere, fold), (recipe, replace(fold, roles=reversed_inner))
     assert len({Task(entrant, *variant, (0,)).key for variant in variants}) == 3
+
+
+def test_two_files_that_share_a_results_folder_lose_no_fit(study):
+    benchmark, second = '[benchmarks.b]\ntargets = "score"\nsplit.folds = 3', study.folder / "second.toml"
+    second.write_text(study.write(f"[models.cpm]\n{benchmark}").file.read_text())
+    study.write(f"[models.mean]\n{benchmark}").bench()
+    first = study.published()
+    assert "replaces the leaderboard of benchmarks.toml" in study.command("bench", second).stderr
+    assert "replaces" not in study.command("bench", second).stderr
+    assert "Removed 0 cached fits" in study.command("clean", second).stdout
+    assert study.bench().fits_run == 0
+    assert study.published() == first
+    second.write_text("[")
+    refused = study.command("clean")
+    assert (refused.exit_code, "second.toml has fits in the same cache" in refused.stderr) == (2, True)
+    second.unlink()
+    assert "Removed 3 cached fits" in study.command("clean").stdout
