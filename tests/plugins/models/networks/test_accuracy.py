@@ -28,7 +28,7 @@ def test_on_abide_each_network_predicts_age_about_as_well_as_krr(abide_table, th
 
     file, scores = tmp_path / "benchmarks.toml", []
     for seed in range(3):
-        file.write_text(f"seed = {seed}{abide_table}{AGE}")
+        file.write_text(f"seed = {seed}\n{abide_table}{AGE}")
         scores.append(harness.bench(file).scores)
     means = pd.concat(scores).pivot_table("value", "model", "metric")
     print(means)
