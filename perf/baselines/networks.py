@@ -86,7 +86,7 @@ def compiled(model: Any, options: Any, steps_per_epoch: int, metrics: Any = None
     return model
 
 
-def search_fnn(options: Any, train: Part, validation: Part, test: Part, trials: int) -> tuple[float, float]:
+def search_fnn(options: Any, train: Part, validation: Part, test: Part, trials: int, seed: int) -> tuple[float, float]:
     """The validation and test r of the best trial that Optuna finds in the paper's ranges."""
     import optuna
 
@@ -97,6 +97,7 @@ def search_fnn(options: Any, train: Part, validation: Part, test: Part, trials: 
 
     def objective(trial: optuna.Trial) -> float:
         keras.backend.clear_session()
+        keras.utils.set_random_seed(1000 * seed + trial.number)
         tried = {
             "layers": [trial.suggest_int(f"layers.{n}", 2, 512) for n in range(trial.suggest_int("depth", 1, 3))],
             "dropout": trial.suggest_float("dropout", 0, 0.8),
@@ -122,7 +123,7 @@ def search_fnn(options: Any, train: Part, validation: Part, test: Part, trials: 
         return float(np.nan_to_num(validated))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler, pruner = optuna.samplers.TPESampler(seed=0), optuna.pruners.MedianPruner(n_warmup_steps=10)
+    sampler, pruner = optuna.samplers.TPESampler(seed=seed), optuna.pruners.MedianPruner(n_warmup_steps=10)
     study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
     study.optimize(objective, trials)
     return study.best_value, study.best_trial.user_attrs["test"]

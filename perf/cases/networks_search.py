@@ -1,11 +1,15 @@
 """A search of the paper's FNN ranges for age on ABIDE, against Optuna over plain Keras, with imports and compiling.
 
-Both sides have the same subjects, ranges and training settings, stop early and prune by the median.
+Both sides have the same subjects, ranges and training settings, stop early and prune by the median. A search's
+time and score depend on the trials that it happens on, so each side gives its mean over three seeds.
 """
 
 import json
 import os
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +18,10 @@ from harness_plugins.models.fnn import FNN
 from ..inputs.abide import read_abide
 from ..measure import Case, Setting, Timed, time_command
 
+_SEEDS = range(3)
 _FILE = """
+seed = {seed}
+
 [datasets.abide]
 plugin = "files"
 connectomes = "edges.npy"
@@ -47,17 +54,17 @@ def _prepare(setting: Setting) -> None:
     table.to_csv(setting.folder / "phenotypes.csv", index=False)
     table["id"].to_csv(setting.folder / "subjects.txt", index=False, header=False)
     np.save(setting.folder / "edges.npy", edges)
-    (setting.folder / "benchmarks.toml").write_text(_FILE.format(**_effort(setting)))
 
 
-def _ours(setting: Setting) -> Timed:
+def _ours(setting: Setting, seed: int) -> tuple[float, ...]:
+    (setting.folder / "benchmarks.toml").write_text(_FILE.format(seed=seed, **_effort(setting)))
     seconds = time_command("bench", setting.folder / "benchmarks.toml", "--fresh", "--device", "cpu")
     board = json.loads((setting.folder / "results/leaderboard/leaderboard.json").read_text())
     [tuning] = board["benchmarks"][0]["tuning"]
-    return _scored(seconds, tuning["validation"], tuning["test"], setting)
+    return seconds, tuning["validation"], tuning["test"]
 
 
-def _optuna(setting: Setting) -> Timed:
+def _optuna(setting: Setting, seed: int) -> tuple[float, ...]:
     os.environ |= {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
     start = time.perf_counter()
     import pandas as pd
@@ -67,13 +74,17 @@ def _optuna(setting: Setting) -> Timed:
     table, edges = pd.read_csv(setting.folder / "phenotypes.csv"), np.load(setting.folder / "edges.npy")
     masks = (table.part == part for part in ("train", "validation", "test"))
     parts = [(edges[mask], table.age[mask].to_numpy()) for mask in masks]
-    best = search_fnn(FNN(epochs=_effort(setting)["epochs"]), *parts, _effort(setting)["trials"])
-    return _scored(time.perf_counter() - start, *best, setting)
+    best = search_fnn(FNN(epochs=_effort(setting)["epochs"]), *parts, _effort(setting)["trials"], seed)
+    return time.perf_counter() - start, *best
 
 
-def _scored(seconds: float, validation: float, test: float, setting: Setting) -> Timed:
-    """The two are compared on test subjects, since the best of 50 validation scores is partly luck."""
-    return Timed(seconds, 0 if setting.small else test, f"r = {validation:.3f} in validation, {test:.3f} in test")
+def _over_seeds(search: Callable[[Setting, int], tuple[float, ...]], setting: Setting) -> Timed:
+    """Each in a new process, so that each pays for its imports."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        runs = np.array(list(pool.map(partial(search, setting), _SEEDS[: 1 if setting.small else None])))
+    seconds, validation, test = runs.mean(axis=0)
+    note = f"{runs[:, 0].min():.0f} to {runs[:, 0].max():.0f} s, r = {validation:.3f} in validation, {test:.3f} in test"
+    return Timed(seconds, 0 if setting.small else validation, note)
 
 
 def _as_good(ours: float, theirs: float) -> None:
@@ -82,10 +93,10 @@ def _as_good(ours: float, theirs: float) -> None:
 
 CASES = [
     Case(
-        "50 FNN trials on ABIDE, whole command",
+        "50 FNN trials on ABIDE, whole command, mean of three seeds",
         "3x",
-        _ours,
-        _optuna,
+        partial(_over_seeds, _ours),
+        partial(_over_seeds, _optuna),
         "Optuna over plain Keras",
         _as_good,
         _prepare,
