@@ -10,6 +10,8 @@ INSTALL = {
     "tensorflow": {"cpu": "`pip install tensorflow`", "gpu": '`pip install ".[gpu]"` in the harness\'s folder'},
     "jax": {"cpu": "`pip install jax`", "gpu": '`pip install "jax[cuda12]"`'},
 }
+# YNNPACK takes up to three times as long over our products. XLA aborts on a flag that it lacks, so only these get it.
+_WITH_YNNPACK = ("tensorflow 2.21.", "tensorflow 2.22.", "jax 0.10.")
 
 
 def backend_name() -> str:
@@ -40,8 +42,14 @@ def prepare() -> None:
     # Workers share a GPU, so each takes memory as it needs it.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if "xla_gpu_deterministic_ops" not in (flags := os.environ.get("XLA_FLAGS", "")):
-        os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_deterministic_ops=true".strip()
+    _set_xla_flag("xla_gpu_deterministic_ops", "true")
+    if _versioned(backend_name()).startswith(_WITH_YNNPACK):
+        _set_xla_flag("xla_cpu_experimental_ynn_fusion_type", "")
+
+
+def _set_xla_flag(name: str, value: str) -> None:
+    if name not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{flags} --{name}={value}".strip()
 
 
 @cache

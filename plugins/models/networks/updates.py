@@ -16,7 +16,7 @@ from .weights import Weight
 
 Tensors = dict[str, Tensor]
 
-SLOTS = {"sgd": ("velocity",), "adam": ("velocity", "square", "direction")}
+SLOTS = {"sgd": ("velocity",), "adam": ("velocity", "square")}
 ADAM_BETA = 0.999
 _ADAM_EPSILON = 1e-7
 
@@ -94,7 +94,5 @@ def updated(
     square = state[f"{name}/square"]
     velocity += (1 - settings.momentum) * (gradient - velocity)
     square += (1 - ADAM_BETA) * (ops.square(gradient) - square)
-    # Stored only so that it has a buffer of its own: TensorFlow's XLA does not vectorise a root that is taken in place.
-    direction = velocity / (ops.sqrt(square) + _ADAM_EPSILON)
-    slots = zip(SLOTS["adam"], (velocity, square, direction), strict=True)
-    return {name: value - rate * direction} | {f"{name}/{slot}": array for slot, array in slots}
+    value -= rate * velocity / (ops.sqrt(square) + _ADAM_EPSILON)
+    return {name: value, f"{name}/velocity": velocity, f"{name}/square": square}

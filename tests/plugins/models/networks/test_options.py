@@ -124,3 +124,12 @@ def test_checking_a_network_imports_no_deep_learning_library():
         assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("version", "given"), [("2.20.0", False), ("2.22.1", True), ("2.220.0", False)])
+def test_xla_is_given_only_the_flags_that_it_is_known_to_have(monkeypatch, version, given):
+    monkeypatch.setattr(environment.os, "environ", variables := {})
+    monkeypatch.setattr(environment, "check", lambda: None)
+    monkeypatch.setattr(environment, "_versioned", lambda name: f"{name} {version}")
+    environment.prepare()
+    assert ("ynn" in variables["XLA_FLAGS"]) == given
