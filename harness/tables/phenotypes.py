@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,8 +60,9 @@ class Table:
         faults.raise_any()
         index = pd.MultiIndex.from_arrays(list(labels.values())) if session else pd.Index(labels[self.identifier])
         table = pd.DataFrame({name: _packed(column) for name, column in values.items()}, index=index.set_names(keys))
-        first = self._first_rows(list(zip(*labels.values(), strict=True)), values)
-        return table if len(first) == len(table) else table.iloc[first]
+        if len(set(map(undecorated, labels[self.identifier]))) == len(table):
+            return table
+        return table.iloc[self._first_rows(zip(*labels.values(), strict=True), values)]
 
     def cells(self, name: str) -> list[str]:
         """A column's cells that are not blank, as text, in order, and with any repeats."""
@@ -69,7 +70,7 @@ class Table:
             [cells] = self._sheet.read([self.names.index(name)])
         return [unicodedata.normalize("NFC", cell.strip()) for cell in cells if cell.strip()]
 
-    def _first_rows(self, keys: list[tuple[str, ...]], values: dict[str, Sequence[float | str]]) -> list[int]:
+    def _first_rows(self, keys: Iterable[tuple[str, ...]], values: dict[str, Sequence[float | str]]) -> list[int]:
         """Each subject's first row, where any further rows agree with it."""
         first: dict[tuple[str, ...], int] = {}
         disputed: dict[str, str] = {}

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import Indices, InputError, check_shape, region_count
+from harness import Edges, Indices, InputError, check_shape, region_count
 
 EdgeOrder = Literal["tril", "triu"]
 Numbers = NDArray[Any]
@@ -185,11 +185,12 @@ def are_correlations(edges: Numbers) -> bool:
 def mean_of_runs(runs: Numbers, *, correlations: bool) -> Numbers:
     """Runs x edges -> edges, each over the runs that have it. Correlations are averaged in Fisher z."""
     values = np.arctanh(runs.astype(np.float64).clip(-_LARGEST_R, _LARGEST_R)) if correlations else runs
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         mean: Numbers = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
     return np.tanh(mean) if correlations else mean
 
 
-def as_r(edges: Numbers) -> Numbers:
-    """From Fisher z. Inf stays, to be refused."""
-    return np.where(np.isinf(edges), edges, np.tanh(edges))
+@np.errstate(over="ignore")
+def store(row: Edges, edges: Numbers, *, fisher_z: bool) -> None:
+    """Fill a subject's `row` with r. Inf stays and too large a value becomes it, to be refused later."""
+    row[:] = np.where(np.isinf(edges), edges, np.tanh(edges)) if fisher_z else edges

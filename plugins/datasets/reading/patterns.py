@@ -19,7 +19,7 @@ RUN_ENTITIES = frozenset({"run", "dir", "acq"})
 _RECIPE_ENTITIES = ("atlas", "seg", "space", "res", "den", "reg", "desc", "stat", "meas", "measure", "feature")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Scan:
     """One row of the cohort: the runs of a subject, or of one of a subject's sessions."""
 

@@ -13,7 +13,7 @@ from harness import Edges, Faults, InputError, Request, check_shape, in_threads,
 from .cache import Parsed, cached
 from .censoring import censored, outliers_file
 from .containers import Stored
-from .edges import are_correlations, as_r, mean_of_runs, reordered
+from .edges import are_correlations, mean_of_runs, reordered, store
 from .options import Format
 from .patterns import Scan
 from .runs import Run, alignment, in_file, read_arrays, regions_of_series, to_run
@@ -44,7 +44,6 @@ def read_scans(scans: Sequence[Scan], form: Format, request: Request) -> Parsed:
     return cached(request.cache, paths + masks, (form, [len(scan.runs) for scan in scans]), parse)
 
 
-@np.errstate(over="ignore")  # Too large a value becomes Inf, and is refused later.
 def _gather(scans: Sequence[Scan], form: Format, request: Request, *, correlations: bool) -> Parsed | None:
     """None if runs were to be averaged as correlations, and are not that."""
     rows, faults, against_options = _Rows(len(scans), form), Faults(), list[Path]()
@@ -120,7 +119,7 @@ class _Rows:
             check_shape(self.count, region_count(len(edges)))
             self.edges = np.empty((self.count, len(edges)), np.float32)
         if len(edges) == self.edges.shape[1]:
-            self.edges[row] = as_r(edges) if self.form.fisher_z else edges
+            store(self.edges[row], edges, fisher_z=self.form.fisher_z)
 
     def align(self) -> tuple[str, ...]:
         """Put every row's regions in the usual order, and return their labels. Files with other regions are refused."""

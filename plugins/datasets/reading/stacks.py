@@ -16,13 +16,13 @@ from .containers import Stored, open_array
 from .edges import (
     Numbers,
     Packing,
-    as_r,
     find_packing,
     is_symmetric,
     likely_regions,
     matrix_edges,
     may_hold_variances,
     reordered,
+    store,
 )
 from .options import Format
 from .runs import alignment, counts_up, in_file
@@ -151,14 +151,12 @@ def _parse(
     order = alignment(labels, form.names)
     edges, faults = np.empty((count, regions * (regions - 1) // 2), np.float32), list[str]()
 
-    @np.errstate(over="ignore")  # Too large a value becomes Inf, and is refused later.
     def convert(part: tuple[Indices, Numbers]) -> list[str]:
         found = []
         for row, array in zip(*part, strict=True):
             try:
                 own = to_edges(np.ascontiguousarray(array))
-                own = reordered(own, order) if order else own
-                edges[row] = as_r(own) if form.fisher_z else own
+                store(edges[row], reordered(own, order) if order else own, fisher_z=form.fisher_z)
             except InputError as error:
                 found.append(f'{path}, subject "{subjects[row] if subjects else row + 1}": {error}')
         return found
