@@ -158,15 +158,20 @@ def may_hold_variances(vector: Numbers, packing: Packing) -> bool:
 
 def correlation_edges(series: Numbers) -> Numbers:
     """Time x regions -> Pearson correlations. A region that is constant, or has gaps of its own, gives NaN."""
-    series = series[~np.isnan(series).all(axis=1)].astype(np.float64)  # A censored volume is NaN in every region.
-    if np.isinf(series).any():
-        raise InputError("the time series holds Inf. Write NaN for a missing value.")
+    if not np.isfinite(series).all():
+        if np.isinf(series).any():
+            raise InputError("the time series holds Inf. Write NaN for a missing value.")
+        series = series[~np.isnan(series).all(axis=1)]  # A censored volume is NaN in every region.
     if len(series) < 3:
         raise InputError(f"{len(series)} time points are too few for a correlation. Write it again, or remove it.")
-    centred = series - series.mean(axis=0)
+    # From the first volume, so that a constant region is exactly 0 whatever its mean rounds to.
+    centred = np.subtract(series, series[0], dtype=np.float64)
+    centred -= centred.mean(axis=0)
     with np.errstate(all="ignore"):
-        centred /= np.where(np.ptp(series, axis=0) > 0, np.linalg.norm(centred, axis=0), np.nan)
-    edges: Numbers = (centred.T @ centred).take(_triangles(series.shape[1])[0]).clip(-1, 1)
+        products = centred.T @ centred
+        lengths = np.sqrt(products.diagonal())
+        products /= np.outer(lengths, lengths)
+    edges: Numbers = products.take(_triangles(series.shape[1])[0]).clip(-1, 1)
     return edges
 
 
