@@ -11,6 +11,7 @@ from harness import in_threads
 from .edges import Numbers
 
 _BLOCK_VALUES = 4_000_000
+_TASK_BYTES = 1_000_000
 
 
 def subject_blocks(values: Any, axis: int, cores: int) -> Iterator[tuple[int, Numbers]]:
@@ -43,11 +44,10 @@ def _inflated(dataset: Any, spans: list[slice], dtype: np.dtype[Any], cores: int
     shape, stored, first = dataset.chunks, dataset.dtype, [span.start for span in spans]
     block, size = np.empty([span.stop - span.start for span in spans], dtype), np.prod(shape) * stored.itemsize
     starts = (range(s.start - s.start % length, s.stop, length) for s, length in zip(spans, shape, strict=True))
-    corners = list(itertools.product(*starts))
+    corners, step = list(itertools.product(*starts)), max(1, _TASK_BYTES // size)
 
-    def unpack(some: list[tuple[int, ...]]) -> None:
-        for corner in some:
-            unfiltered, content = dataset.id.read_direct_chunk(corner)
+    def unpack(some: list[tuple[tuple[int, ...], tuple[int, bytes]]]) -> None:
+        for corner, (unfiltered, content) in some:
             chunk = np.frombuffer(content if unfiltered else zlib_ng.decompress(content, bufsize=size), stored)
             offsets = [at - start for at, start in zip(corner, first, strict=True)]
             into = block[tuple(slice(max(at, 0), at + length) for at, length in zip(offsets, shape, strict=True))]
@@ -55,5 +55,7 @@ def _inflated(dataset: Any, spans: list[slice], dtype: np.dtype[Any], cores: int
             with np.errstate(over="ignore"):
                 into[:] = chunk.reshape(shape)[*used]
 
-    list(in_threads(unpack, (corners[part::cores] for part in range(cores)), cores))
+    # Read in this thread alone: h5py 3.14 takes no lock here, and HDF5 then crashes.
+    tasks = (corners[start : start + step] for start in range(0, len(corners), step))
+    list(in_threads(unpack, ([(at, dataset.id.read_direct_chunk(at)) for at in some] for some in tasks), cores))
     return block

@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import h5py
@@ -132,6 +133,23 @@ def test_chunks_of_any_shape_give_the_same_edges(load, truth, monkeypatch, chunk
         file.create_dataset("fc", data=values.astype(dtype), chunks=chunks, compression="gzip", shuffle=shuffle)
     Path("subjects.txt").write_text("\n".join(truth.subjects))
     np.testing.assert_allclose(load(connectomes="fc.h5", subjects="subjects.txt").edges, truth.edges, atol=1e-6)
+
+
+def test_many_threads_unpack_chunks_and_one_calls_hdf5(tmp_path, monkeypatch):
+    values, callers = np.random.default_rng(0).normal(size=(40, 9, 9)), set()
+
+    class Watched(h5py.Dataset):
+        @property
+        def id(self):
+            callers.add(threading.get_ident())
+            return super().id
+
+    monkeypatch.setattr(blocks, "_TASK_BYTES", 1)
+    with h5py.File(tmp_path / "fc.h5", "w") as file:
+        stack = file.create_dataset("fc", data=values, chunks=(1, 3, 9), compression="gzip")
+        [(_, block)] = blocks.subject_blocks(Watched(stack.id), 0, cores=4)
+    np.testing.assert_array_equal(block, values)
+    assert callers == {threading.get_ident()}
 
 
 def test_a_chunk_that_was_never_written_is_missing_and_a_damaged_one_is_refused(load, truth):
