@@ -200,3 +200,17 @@ def test_only_a_given_split_may_allow_duplicates_and_the_leaderboard_says_so(stu
     assert "only for a given split" in study.write(tables + "split.allow_duplicates = true").refusal()
     done = study.write(tables + 'split = { column = "part", allow_duplicates = true }').command("bench")
     assert "may be inflated" in " ".join(done.stdout.split())
+
+
+def test_a_missing_covariate_takes_the_mean_of_the_training_subjects_alone(study):
+    study.table.loc[::7, "age"] = np.nan
+    study.table.loc[study.table["part"] != "train", "age"] += 30
+    study.save()
+    tables = '[models.covariates]\ncolumns = "age"\n[benchmarks.b]\ntargets = "score"\nsplit.column = "part"'
+    predicted = study.write(tables).bench().predictions.set_index("subject")["predicted"]
+    table = study.table.set_index("id")
+    train = table["part"] == "train"
+    ages = table["age"].fillna(table["age"][train].mean())
+    line = np.polynomial.Polynomial.fit(ages[train], table["score"][train], 1)
+    assert table["age"][predicted.index].isna().any()
+    np.testing.assert_allclose(predicted, line(ages[predicted.index].to_numpy()))

@@ -137,13 +137,21 @@ def test_clean_removes_only_the_fits_that_the_file_no_longer_uses(study):
     assert "0 of 21 fits to run" in study.command("check").stdout
 
 
-def test_a_fits_key_follows_its_inner_splits_and_its_back_end(study):
+def test_a_fits_key_follows_its_inner_splits_its_back_end_and_where_it_may_stop(study):
     plan = study.benchmark('targets = "score"')
     entrant, fold = plan.entrants[0], plan.folds.all[0]
     recipe, reversed_inner = entrant.recipe, np.where(fold.training, 8 - fold.roles, fold.roles)
     elsewhere = replace(recipe, traits=replace(recipe.traits, environment=("jax",)))
     variants = (recipe, fold), (elsewhere, fold), (recipe, replace(fold, roles=reversed_inner))
-    assert len({Task(entrant, *variant, (0,)).key for variant in variants}) == 3
+    keys = {Task(entrant, *variant, (0,), bar=bar).key for variant in variants for bar in ((), (0.1,), (0.2,))}
+    assert len(keys) == 9
+
+
+def test_a_changed_covariate_is_fitted_again(study):
+    study.write('[models.covariates]\ncolumns = "age"\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 3').bench()
+    study.table.loc[5, "age"] += 1
+    study.save()
+    assert study.bench().fits_run == 3
 
 
 def test_two_files_that_share_a_results_folder_lose_no_fit(study):

@@ -63,6 +63,14 @@ def test_validation_targets_choose_the_epoch_and_nothing_else(network, holdout):
     np.testing.assert_array_equal(*(predict(once, replace(holdout, values=v))[:, 0] for v in (values, holdout.values)))
 
 
+@pytest.mark.parametrize("network", NETWORKS[:2], ids=lambda network: network.name)
+def test_the_inputs_are_scaled_by_the_training_subjects_alone(network, holdout):
+    edges, once = holdout.connectomes.edges, network.model_copy(update={"epochs": 1})
+    edges[48:] *= 3
+    changed = replace(holdout, connectomes=Connectomes.of(edges))
+    np.testing.assert_array_equal(predict(once, changed)[:, 0], predict(once, holdout)[:, 0])
+
+
 @each_network
 def test_the_units_of_the_edges_do_not_matter(network, holdout, cohort):
     counts, brief = Connectomes.of(4096 * cohort[0].edges + 512), network.model_copy(update={"epochs": 3})
