@@ -117,6 +117,9 @@ def _timed(ends: list[float], outputs: Edges) -> Timed:
 def _side(name: str, size: str, preset: str, backend: str | None, setting: Setting) -> Timed:
     """Ours on `backend`, or else plain Keras."""
     os.environ |= {"KERAS_BACKEND": backend or "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
+    if name == "BrainNetCNN" and not backend:
+        # oneDNN speeds up the other baselines, but has only its reference loop for this gradient: minutes an epoch.
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     work = simulate(name, size, setting, preset=preset, ensemble=1)
     epochs = 1 if setting.small else 2 if (name, size) == ("GCNN", "HCP") or name == "BrainNetCNN" else 7
     if backend:
