@@ -150,7 +150,7 @@ CASES = [
         partial(_side, name, size, preset, None),
         "plain Keras",
         agree,
-        rounds=1,
+        rounds=3 if backend == "tensorflow" and (size == "UKB" or name == "FNN") else 1,
     )
     for (name, size, preset), target in _TARGETS.items()
     for backend, label in {"tensorflow": "TensorFlow", "jax": "JAX"}.items()
