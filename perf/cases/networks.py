@@ -95,7 +95,7 @@ def time_plain(work: Work, epochs: int) -> Timed:
         laplacian, compared, size = None, x[_COMPARED], network.batch_size
         data = {"x": x[: work.train], "y": work.wanted[: work.train]}
     model = plain.with_weights(plain.build(network, work.regions, work.wanted.shape[1], laplacian), network, work.start)
-    # Not `predict`: with oneDNN, TensorFlow 2.20's inference graph gives other outputs for the leaky BrainNetCNN.
+    # Not `predict`: with oneDNN, TensorFlow's inference graph can give other outputs for the leaky BrainNetCNN.
     outputs = np.asarray(model(compared))[_COMPARED]
     plain.compiled(model, network, -(-work.train // size))
     ends = [time.perf_counter()]
