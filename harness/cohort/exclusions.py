@@ -50,17 +50,19 @@ def read_excluded(path: Path, datasets: Sequence[Loaded]) -> Excluded:
 
 def _misspelt(strangers: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:
     """Strangers whose form no subject has, and who hold a subject's letters and numbers, or its number alone."""
-    if not strangers:
-        return {}
-    forms = {_DIGITS.sub("0", key) for key in known}
+    forms = {_DIGITS.sub("0", key) for key in known} if strangers else set()
     odd = [name for name in strangers if _DIGITS.sub("0", subject_key(name)) not in forms]
-    subjects = {_pieces(key): name for key, name in known.items()} if odd else {}
-    numbers = {pieces[1]: name for pieces, name in subjects.items() if len(pieces) == 2 and pieces[1].isdigit()}
+    if not odd:
+        return {}
+    subjects = {_pieces(key): name for key, name in known.items()}
+    numbers: dict[tuple[str, ...], str] = {
+        pieces[1:]: name for pieces, name in subjects.items() if len(pieces) == 2 and pieces[1].isdigit()
+    }
     found = {}
     for name in odd:
         pieces = _pieces(subject_key(name))[:_MOST_PIECES]
         runs = sorted((pieces[start:end] for start, end in combinations(range(len(pieces) + 1), 2)), key=len)
-        if meant := next((subjects[run] for run in reversed(runs) if run in subjects), numbers.get(" ".join(pieces))):
+        if meant := next((subjects[run] for run in reversed(runs) if run in subjects), numbers.get(pieces)):
             found[name] = meant
     return found
 

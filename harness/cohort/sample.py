@@ -11,7 +11,7 @@ import numpy as np
 from ..interface.arrays import Floats, Indices, Mask
 from ..interface.digests import digest
 from ..interface.faults import Faults, InputError, listing
-from ..interface.identifiers import subject_key
+from ..interface.identifiers import may_identify, subject_key
 from ..interface.limits import MOST_TARGETS
 from ..interface.models import Target
 from ..spec.tables import Benchmark
@@ -155,7 +155,7 @@ def _identifies(name: str, listed: bool, selection: Selection) -> bool:
     if name in selection.grouped_by:
         return True
     if listed:
-        return bool(column.distinct > max(2, column.present.sum() / 10))
+        return may_identify(column.distinct, int(column.present.sum()))
     persons = {subject_key(person) for person in selection.dataset.persons}
     return 2 * sum(subject_key(label) in persons for label in column.levels[0]) > len(persons)
 

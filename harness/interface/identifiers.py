@@ -21,6 +21,11 @@ def subject_key(identifier: str) -> str:
     return number[1] if number else bare
 
 
+def may_identify(labels: int, subjects: int) -> bool:
+    """Whether a column with this many distinct labels may name people or families, who have few rows each."""
+    return labels > max(2, subjects / 10)
+
+
 def match_subjects(wanted: Sequence[str], available: Sequence[str]) -> Indices:
     """The position in `available` of each wanted subject, or -1.
 

@@ -14,7 +14,7 @@ from ..fits.task import Entrant
 from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.models import Device
 from ..results.folder import ResultsFolder, as_file_name, make_private, publish
-from ..results.sharing import add_writer, writers
+from ..results.sharing import add_writer
 from ..running.cache import Cache
 from ..running.pools import Demand, LocalPool, Pool
 from ..running.runner import Means, Runner, Watcher
@@ -56,7 +56,11 @@ def run_benchmarks(file: Path, settings: Settings, watcher: Watcher) -> Results:
             faults.add(_NO_GPU, "--device")
         plan = make_plan(spec, faults, results, watcher, (lambda models: None) if settings.cluster else _warmer(pool))
         scratch = stack.enter_context(results.held(watcher.say))
-        _claim(results, resolved, watcher)
+        if replaced := add_writer(results, resolved):
+            watcher.say(
+                f"This run replaces the leaderboard of {replaced.name}, whose fits stay cached. Run that file to bring "
+                "it back, or keep both with --out."
+            )
         if settings.cluster:
             from ..running.cluster import ClusterPool
 
@@ -109,15 +113,6 @@ def _check_settings(settings: Settings, spec: Spec, faults: Faults) -> None:
         faults.add("it must be 1 or more.", "--jobs")
     if settings.device not in ("auto", "cpu", "gpu"):
         faults.add(suggest(settings.device, ("auto", "cpu", "gpu")), "--device")
-
-
-def _claim(results: ResultsFolder, file: Path, watcher: Watcher) -> None:
-    if (earlier := writers(results)) and earlier[-1] != file:
-        watcher.say(
-            f"This run replaces the leaderboard of {earlier[-1].name}, whose fits stay cached. Run that file to bring "
-            "it back, or keep both with --out."
-        )
-    add_writer(results, file)
 
 
 def _warmer(pool: Pool) -> Callable[[Sequence[CheckedModel]], None]:

@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from ..interface.faults import InputError
+from ..interface.identifiers import may_identify
 
 FORMAT = 1
 
@@ -50,7 +51,7 @@ class TargetRecord(Record):
 
     def published(self) -> "TargetRecord":
         """Classes of a few subjects each may be families or people, so they are numbered and not named."""
-        if len(self.classes) <= max(2, self.subjects / 10):
+        if not may_identify(len(self.classes), self.subjects):
             return self
         return self.model_copy(update={"classes": tuple(f"class {one + 1}" for one in range(len(self.classes)))})
 
