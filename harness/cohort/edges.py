@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xxhash
@@ -58,6 +58,17 @@ class Survey:
 
     def typical_size(self, subjects: Indices) -> float:
         return float(np.median(self.sizes[subjects]))
+
+
+def clean_edges(edges: CleanEdges, subjects: Sequence[str], impute: str) -> tuple[CleanEdges, Survey]:
+    found = survey(edges, subjects)
+    if impute == "drop-regions" and found.silent.any():
+        if (~found.silent).sum() < 3:
+            raise InputError('nearly every region is without signal in some subject. Use "zero".', key="impute")
+        edges, incomplete = replace(edges, regions=~found.silent), 2 * found.missing > edges.edge_count
+        found = survey(edges, subjects)
+        found.missing[incomplete] = edges.edge_count
+    return edges, found
 
 
 def survey(edges: CleanEdges, subjects: Sequence[str]) -> Survey:

@@ -15,7 +15,7 @@ from ..interface.identifiers import match_subjects, subject_key
 from ..interface.limits import check_shape
 from ..spec.tables import DatasetKeys
 from .columns import Column, check_cells, check_placeholders, check_sentinels, label_of
-from .edges import CleanEdges, Survey, survey
+from .edges import CleanEdges, Survey, clean_edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +77,7 @@ def load_dataset(
     order = np.array(sorted(range(len(written)), key=lambda row: _natural(written[row])), np.intp)
     subjects = [written[row] for row in order]
     table_rows = _table_rows(subjects, cohort)
-    edges = CleanEdges(cohort.edges, order, np.ones(regions, bool))
-    found = survey(edges, subjects)
-    if keys.impute == "drop-regions" and found.silent.any():
-        if (~found.silent).sum() < 3:
-            raise InputError('nearly every region is without signal in some subject. Use "zero".', key="impute")
-        edges, incomplete = replace(edges, regions=~found.silent), 2 * found.missing > edges.edge_count
-        found = survey(edges, subjects)
-        found.missing[incomplete] = edges.edge_count
+    edges, found = clean_edges(CleanEdges(cohort.edges, order, np.ones(regions, bool)), subjects, keys.impute)
     columns = {}
     for title in {*request.columns, *named, *cohort.groups} & set(cohort.phenotypes.columns):
         cells = cohort.phenotypes[title]

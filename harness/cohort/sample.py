@@ -49,8 +49,8 @@ class Sample:
     """The columns of `where` whose values may name a subject or a group."""
     given_split: Column | None
     dropped: Mapping[str, int]
-    strangers: tuple[str, ...]
-    """Who is listed for `exclude`, and is not in the dataset."""
+    warnings: tuple[str, ...]
+    """Sentences for the user. They may name subjects, so they are never published."""
     duplicates: int
     """Subjects who share a connectome across groups, where that is allowed."""
     missing_edges: Indices
@@ -142,7 +142,7 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
         ),
         given_split=first.given_split,
         dropped=dict(sum((Counter(one.dropped) for one in selections), Counter())),
-        strangers=first.strangers,
+        warnings=tuple(warning for one in selections for warning in one.warnings),
         duplicates=int(np.isin(connectomes, repeated).sum()),
         missing_edges=np.concatenate([one.dataset.survey.missing[one.rows] for one in selections]),
         edge_size=first.edge_size,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..interface.arrays import Indices, Mask
-from ..interface.faults import Faults, InputError, suggest
+from ..interface.faults import Faults, InputError, listing, suggest
 from ..spec.tables import Benchmark, Condition
 from .columns import Column, label_of
 from .exclusions import Excluded, read_excluded
@@ -24,8 +24,8 @@ class Selection:
     """Each subject is counted once, under the first reason that applies."""
     grouped_by: tuple[str, ...]
     given_split: Column | None
-    strangers: tuple[str, ...]
-    """Who is listed for `exclude`, and is not in the dataset."""
+    warnings: tuple[str, ...]
+    """Sentences for the user. They may name subjects, so they are never published."""
 
     @property
     def edge_size(self) -> float:
@@ -101,8 +101,10 @@ def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded]) ->
     if not kept.any():
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
         raise InputError(f'no subject of "{dataset.name}" is left ({reasons}). Loosen the selection.')
-    given, strangers = None if given is None else given[kept], tuple(name for file in files for name in file.strangers)
-    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, given, strangers)
+    strangers = dict.fromkeys(name for file in files for name in file.strangers)
+    warnings = (f"Listed for exclude, and not in the dataset: {listing(strangers)}.",) if strangers else ()
+    given = None if given is None else given[kept]
+    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, given, warnings)
 
 
 def _check_columns(dataset: Loaded, benchmark: Benchmark) -> None:

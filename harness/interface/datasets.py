@@ -59,6 +59,8 @@ class Cohort:
     best: Mapping[str, float] = field(default_factory=dict)
     """For simulated targets, the best r or accuracy that any model can expect."""
     credit: str = ""
+    how_read: Sequence[str] = ()
+    """Sentences on how the files were read, for `harness check` and the methods. They name no subject or path."""
 
 
 class Dataset(Options):

@@ -11,7 +11,7 @@ from ..experiments.plan import BenchmarkPlan
 from ..fits.task import Entrant
 from ..interface.datasets import Dataset, Request
 from ..interface.digests import digest
-from ..interface.faults import Faults, listing
+from ..interface.faults import Faults
 from ..interface.identifiers import subject_key
 from ..interface.metrics import Comparator, Metric
 from ..registry.code import Code, drop_stale_bytecode
@@ -115,8 +115,8 @@ def make_plan(
     with faults.at("benchmarks"):
         check_fit_count(sum(one.fit_count(entrant) for one in plans for entrant in one.entrants))
     faults.raise_any()
-    if strangers := dict.fromkeys(name for one in plans for name in one.sample.strangers):
-        watcher.say(f"Listed for exclude, and not in the dataset: {listing(strangers)}.")
+    for warning in dict.fromkeys(warning for one in plans for warning in one.sample.warnings):
+        watcher.say(warning)
     sources = {
         name: _source(loaded[name], table.plugin) for name, table in spec.datasets.items() if table and name in loaded
     }
