@@ -13,14 +13,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _allocator():
-    """Its untouched block takes no memory, but would count in whichever test first traced allocations."""
-    from harness.interface.threads import keep_freed_memory
-
-    keep_freed_memory()
-
-
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data and reference values, which is not part of the project."""

@@ -6,8 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-import numpy as np
-
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -16,7 +14,6 @@ _MOST_THREADS = 8
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> Iterator[R]:
     """Results in order, with few items and results waiting in memory. Meanwhile BLAS has one thread of its own."""
-    keep_freed_memory()
     threads = min(cores, _MOST_THREADS)
     waiting: deque[Future[R]] = deque()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
@@ -25,12 +22,6 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> It
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
-
-
-@cache
-def keep_freed_memory() -> None:
-    """glibc hands each freed array back to the system, to fault it in again, until it has seen a larger one freed."""
-    np.empty(30_000_000, np.uint8)
 
 
 @cache

@@ -24,7 +24,6 @@ from ..interface.limits import MOST_FITS, check_memory
 from ..interface.metrics import Metric
 from ..interface.models import Workload
 from ..registry.discovery import Registry
-from ..running.pools import WORKER_BYTES
 from ..scoring.folds import why_not_given
 from ..spec.tables import Benchmark
 from .measures import default_metrics
@@ -145,7 +144,6 @@ def _entrant(
         except InputError as error:
             raise InputError(*(f"{label}: {fault}" for fault in error.faults), key="models") from error
         memory += 2 * cohort if model.transform or sample.residualize_edges else 0
-        check_memory(cohort + memory + WORKER_BYTES, f"one fit of {label}", "Use fewer subjects or a smaller model")
     codings = tuple(Coding.of(sample.columns[column]) for column in traits.columns)
     return Entrant(
         benchmark=benchmark,

@@ -13,6 +13,7 @@ from ..interface.datasets import Dataset, Request
 from ..interface.digests import digest
 from ..interface.faults import Faults
 from ..interface.identifiers import subject_key
+from ..interface.limits import check_memory
 from ..interface.metrics import Comparator, Metric
 from ..registry.code import Code, drop_stale_bytecode
 from ..registry.discovery import Registry
@@ -20,6 +21,7 @@ from ..results.folder import ResultsFolder, as_file_name, make_private
 from ..results.record import DatasetRecord
 from ..running.edge_files import EdgeFiles
 from ..running.machine import given_cores
+from ..running.pools import WORKER_BYTES
 from ..running.runner import Watcher
 from ..spec.reading import PluginTable, Spec
 from ..spec.tables import Benchmark, DatasetKeys
@@ -112,6 +114,7 @@ def make_plan(
                 plans.append(
                     plan_benchmark(name, table, datasets, entered[name], metrics.get(name), registry, spec.seed)
                 )
+                _check_fits_in_memory(plans[-1])
     with faults.at("benchmarks"):
         check_fit_count(sum(one.fit_count(entrant) for one in plans for entrant in one.entrants))
     faults.raise_any()
@@ -141,6 +144,15 @@ def load(
     finally:
         if cache.exists():
             make_private(results.cache)
+
+
+def _check_fits_in_memory(plan: BenchmarkPlan) -> None:
+    faults = Faults()
+    for entrant in (entrant for entrant in plan.entrants if entrant.columns):
+        with faults.at():
+            needed = plan.sample.edge_bytes + entrant.memory + WORKER_BYTES
+            check_memory(needed, f'one fit of the model "{entrant.name}"', "Use fewer subjects or a smaller model")
+    faults.raise_any()
 
 
 def _models(spec: Spec, registry: Registry, faults: Faults) -> dict[str, CheckedModel]:

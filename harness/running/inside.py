@@ -3,14 +3,12 @@
 import contextlib
 import errno
 import faulthandler
-import gc
 import os
 import signal
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -21,7 +19,6 @@ from ..fits.recipe import Recipe
 from ..interface.faults import InputError
 from ..interface.limits import memory_limit
 from ..interface.models import Device, Epoch
-from ..interface.threads import keep_freed_memory
 from ..registry.code import Code
 from ..registry.sources import Home
 
@@ -63,24 +60,12 @@ def start(home: Home, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
     _redirect(Path(os.devnull))
     faulthandler.enable()
-    keep_freed_memory()
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     _for_life.enter_context(home.entered())
     # loky takes 300 MB of growth for a leak and restarts the worker, which would discard the work that folds share.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = memory_limit() // 2
 
 
-@contextlib.contextmanager
-def _importing() -> Iterator[None]:
-    """A library makes many objects and no garbage, so the collector would only slow it down."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_importing()
 def warm_up(recipe: Recipe) -> None:
     """Imports, while the main process reads the data."""
     import scipy.linalg  # noqa: F401
@@ -136,7 +121,6 @@ def execute(order: Order, threads: int) -> Outcome | Failure:
     return result
 
 
-@_importing()
 def _import_libraries(job: Job) -> None:
     """Before the clocks start, so that a worker's first fit is neither timed out nor charged for them."""
     if (job.recipe.code, job.recipe.model.name) not in _imported:

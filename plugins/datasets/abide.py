@@ -8,9 +8,10 @@ from pydantic import Field
 
 from harness import Cohort, Factories, Faults, InputError, Request, hookimpl
 
+from .reading.cohort import as_cohort
 from .reading.options import Format, TextDataset
 from .reading.patterns import as_scans, choose, walk
-from .reading.phenotypes import as_cohort, read_phenotypes
+from .reading.phenotypes import read_phenotypes
 from .reading.scans import read_scans
 
 _TABLE = "Phenotypic_V1_0b_preprocessed1.csv"

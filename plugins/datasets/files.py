@@ -4,7 +4,8 @@ from pathlib import Path
 
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
 
-from .reading.phenotypes import as_cohort, open_tables, read_phenotypes
+from .reading.cohort import as_cohort
+from .reading.phenotypes import open_tables, read_phenotypes
 from .reading.sources import ConnectomeFiles
 
 

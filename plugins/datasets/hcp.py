@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Literal
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, listing
 
 from .reading.cache import Parsed
+from .reading.cohort import as_cohort
 from .reading.motion import motion_of_runs
 from .reading.patterns import Scan, as_scans, choose, refuse_copies, walk
-from .reading.phenotypes import as_cohort, open_tables, read_phenotypes, search_tables
+from .reading.phenotypes import open_tables, read_phenotypes, search_tables
 from .reading.sources import ConnectomeFiles, Source, among
 from .reading.stacks import read_stack, read_subject_list
 

@@ -11,9 +11,10 @@ from pydantic import Field
 
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
 
+from ..reading.cohort import as_cohort
 from ..reading.options import Format, TextDataset
 from ..reading.patterns import RUN_ENTITIES, Scan, as_scans, choose, entities, refuse_copies, walk
-from ..reading.phenotypes import as_cohort, session_key
+from ..reading.phenotypes import session_key
 from ..reading.scans import read_scans
 from .tables import read_tables, study_tables
 

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness import Cohort, Faults, InputError, Table, listing, match_subjects, subject_key
+from harness import Faults, InputError, Table, listing, match_subjects, subject_key
 
-from .cache import Parsed
 from .patterns import Scan, are_sessions, matching
 
 if TYPE_CHECKING:
@@ -147,18 +146,3 @@ def _agree(one: object, other: object) -> bool:
     if isinstance(one, float) and isinstance(other, float):
         return abs(one - other) <= 1e-9 * abs(one)
     return subject_key(str(one)) == subject_key(str(other))
-
-
-def as_cohort(scans: Sequence[Scan], parsed: Parsed, phenotypes: Phenotypes, *, listed: bool = False) -> Cohort:
-    """Without any table, every scan has a blank row. A stack's scans are always `listed` in an order of their own."""
-    names = [scan.name for scan in scans]
-    return Cohort(
-        names,
-        parsed.edges,
-        phenotypes.frame if phenotypes.available else phenotypes.frame.reindex(names),
-        regions=parsed.labels or None,
-        columns=tuple(phenotypes.available),
-        sources={**phenotypes.available, **phenotypes.sources},
-        persons=[scan.subject for scan in scans] if are_sessions(scans) else None,
-        listed=listed or not scans[0].runs,
-    )

@@ -23,9 +23,10 @@ from harness import (
 )
 
 from ..reading.cache import forget
+from ..reading.cohort import as_cohort
 from ..reading.options import Format, TextDataset
 from ..reading.patterns import Scan, matching, refuse_copies, walk
-from ..reading.phenotypes import as_cohort, open_tables, search_tables
+from ..reading.phenotypes import open_tables, search_tables
 from ..reading.scans import read_scans
 from .fields import read_fields
 
