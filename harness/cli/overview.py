@@ -7,7 +7,7 @@ import numpy as np
 from ..cohort.sample import Sample
 from ..experiments.plan import BenchmarkPlan
 from ..leaderboard.blocks import Block, Heading, Items, Paragraph, table
-from ..leaderboard.numbers import counted
+from ..leaderboard.numbers import joined
 from ..pipeline.inspection import Checked
 from ..running.pools import WORKER_BYTES
 
@@ -19,10 +19,11 @@ def describe_check(checked: Checked) -> Iterator[Block]:
         groups = f" in {len(sample.group_names):,} groups" if len(sample.group_names) < len(sample) else ""
         by = f" (by {', '.join(sample.grouped_by)})" if sample.grouped_by else ""
         origin = " and ".join(sample.datasets) + (" (simulated data)" if source.record.simulated else "")
-        yield Paragraph(f"{len(sample):,} subjects{groups}{by} from {origin}, with {sample.regions:,} regions.")
+        lacking = int(np.isnan(sample.values).all(axis=1).sum())
+        unused = f" {lacking:,} of them have no target, and are not counted in the results." if lacking else ""
+        yield Paragraph(f"{len(sample):,} subjects{groups}{by} from {origin}, with {sample.regions:,} regions.{unused}")
+        yield from [Paragraph(" ".join(sample.how_read))] if sample.how_read else []
         dropped = [f"{count:,} dropped: {reason}" for reason, count in sample.dropped.items()]
-        if regions := source.kept_regions.count(False):
-            dropped.append(f"{counted(regions, 'region')} dropped: without signal in some subject")
         yield from [Items(tuple(dropped))] if dropped else []
         yield from table(["column", "role", "coded as", "missing"], _columns(plan), 3)
         yield from _missing_edges(sample)
@@ -56,13 +57,12 @@ def _columns(plan: BenchmarkPlan) -> Iterator[list[str]]:
 def _missing_edges(sample: Sample) -> Iterator[Block]:
     """By group, since the pattern of zeros can betray a site."""
     affected = sample.missing_edges > 0
+    if removed := sample.names_of(~sample.kept_regions):
+        yield Paragraph(f"Removed for all subjects, since some lack signal there: region {joined(removed)}.")
     if not affected.any():
-        yield Paragraph("No edges are missing.")
+        yield Paragraph(f"No {'other ' * bool(removed)}edges are missing.")
         return
-    yield Paragraph(
-        f"{affected.sum():,} subjects have {sample.missing_edges.sum():,} missing edges, which become 0. "
-        'impute = "drop-regions" removes regions without signal instead.'
-    )
+    yield Paragraph(f"{affected.sum():,} subjects have {sample.missing_edges.sum():,} missing edges, which become 0.")
     if sample.grouped_by:
         sizes, subjects, edges = (np.bincount(sample.groups, each) for each in (None, affected, sample.missing_edges))
         worst = (group for group in np.argsort(-edges, kind="stable") if edges[group])

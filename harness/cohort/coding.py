@@ -8,6 +8,7 @@ import numpy as np
 from ..interface.arrays import Floats
 from ..interface.faults import InputError, listing
 from ..interface.limits import check_memory
+from ..interface.models import Target
 from .columns import Column
 
 
@@ -50,3 +51,9 @@ def encode(codings: Sequence[Coding], columns: Sequence[Column], subjects: int) 
     return np.hstack(
         [np.empty((subjects, 0)), *(one.apply(column) for one, column in zip(codings, columns, strict=True))]
     )
+
+
+def as_numbers(target: Target, values: Floats) -> Floats:
+    """Subjects x an indicator for each class, or else the values alone."""
+    column = values[:, None]
+    return np.where(np.isnan(column), np.nan, column == np.arange(len(target.classes))) if target.classes else column

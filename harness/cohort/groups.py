@@ -14,15 +14,21 @@ def link(labellings: Sequence[Indices], subjects: int) -> Indices:
     for labels in labellings:
         _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
         links.append(np.where(labels < 0, alone, first[inverse]))
-    leader = links[0] if links else alone
-    if len(links) > 1:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
+    groups = np.unique(links[0] if links else alone, return_inverse=True)[1]
+    for leaders in links[1:]:
+        groups = link_pairs(groups, alone, leaders)
+    return groups
 
-        ends = (np.tile(alone, len(links)), np.concatenate(links))
-        _, parts = connected_components(coo_array((np.ones(len(ends[0])), ends), (subjects, subjects)), directed=False)
-        return link([parts.astype(np.intp)], subjects)
-    return np.unique(leader, return_inverse=True)[1]
+
+def link_pairs(groups: Indices, one: Indices, other: Indices) -> Indices:
+    """The `groups`, with those of each pair of subjects merged."""
+    if (groups[one] == groups[other]).all():
+        return groups
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(one)), (groups[one], groups[other])), (len(groups), len(groups)))
+    return link([connected_components(graph, directed=False)[1].astype(np.intp)[groups]], len(groups))
 
 
 def straddlers(groups: Indices, parts: Indices) -> Indices:

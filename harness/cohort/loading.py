@@ -15,7 +15,9 @@ from ..interface.identifiers import match_subjects, subject_key
 from ..interface.limits import check_shape
 from ..spec.tables import DatasetKeys
 from .columns import Column, check_cells, check_placeholders, check_sentinels, label_of
-from .edges import CleanEdges, Survey, clean_edges
+from .edges import CleanEdges
+from .missing_regions import clean_edges
+from .survey import Survey
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,32 @@
 """Whether a model that was trained on one cohort can fairly be applied to another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from ..interface.arrays import Mask
 from ..interface.faults import Faults, InputError, listing
 from ..interface.identifiers import subject_key
 from .columns import Column
+from .loading import Loaded
+from .missing_regions import with_regions
 from .selection import Selection
 
 _MOST_SCALE_RATIO = 5
+
+
+def with_common_regions(datasets: Sequence[Loaded]) -> Sequence[Loaded]:
+    """Without the regions that were removed from either cohort."""
+    if len({len(dataset.edges.regions) for dataset in datasets}) > 1:
+        return datasets  # `check_other_cohort` refuses them.
+    kept = np.logical_and.reduce([dataset.edges.regions for dataset in datasets])
+    if len(datasets) > 1 and kept.sum() < 2:
+        raise InputError(
+            'the cohorts have no two regions with signal in common. Use impute = "zero".', key="test_dataset"
+        )
+    narrowed = (with_regions(dataset.edges, dataset.survey, dataset.subjects, kept) for dataset in datasets)
+    return [replace(one, edges=edges, survey=found) for one, (edges, found) in zip(datasets, narrowed, strict=True)]
 
 
 def check_other_cohort(training: Selection, test: Selection, columns: Sequence[str]) -> None:
@@ -38,8 +56,6 @@ def check_other_cohort(training: Selection, test: Selection, columns: Sequence[s
 def check_same_regions(kept: Mask, names: Sequence[str] | None, other: Mask, other_names: Sequence[str] | None) -> None:
     if len(kept) != len(other):
         raise InputError(f"it has {len(other):,} regions, and the training data has {len(kept):,}. Use the same atlas.")
-    if (kept != other).any():
-        raise InputError('"drop-regions" leaves other regions in it than in the training data. Use impute = "zero".')
     for ours, theirs in zip(names or (), other_names or (), strict=False):
         if ours.casefold() != theirs.casefold():
             raise InputError(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -17,11 +18,19 @@ from ..interface.models import Target
 from ..spec.tables import Benchmark
 from .coding import Coding, encode
 from .columns import Column
-from .groups import link, straddlers
+from .copies import centred_edges, find_copies
+from .groups import link
+from .near_copies import regroup
+from .number_codes import check_not_a_code
 from .other_cohort import check_other_cohort
 from .selection import Selection
 
 _MOST_CLASSES = 1000
+_PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "val", "valid"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 _WITH_UNIT = re.compile(r"[-+$€£]?\d[\d.,]*\s*[%a-z]*")
 
 
@@ -32,7 +41,10 @@ class Sample:
     """The training dataset, and then the `test_dataset` if there is one."""
     rows: tuple[Indices, ...]
     """For each dataset, which of its subjects are here."""
-    regions: int
+    kept_regions: Mask
+    """Which of the dataset's regions are used."""
+    region_names: tuple[str, ...]
+    """Of all the dataset's regions: their names, or else their numbers from 1."""
     groups: Indices
     group_names: Sequence[str]
     grouped_by: tuple[str, ...]
@@ -53,12 +65,26 @@ class Sample:
     """Sentences for the user. They may name subjects, so they are never published."""
     duplicates: int
     """Subjects who share a connectome across groups, where that is allowed."""
+    near_copies: int
+    """Subjects who were put in one group with a near copy."""
+    separated_copies: int
+    """Test subjects with a near copy on the other side of a given split."""
     missing_edges: Indices
+    distances: Floats
+    """About how far each subject's connectome lies from the mean one."""
+    how_read: tuple[str, ...]
     edge_size: float
     connectomes_digest: str
 
     def __len__(self) -> int:
         return len(self.subjects)
+
+    @property
+    def regions(self) -> int:
+        return int(self.kept_regions.sum())
+
+    def names_of(self, regions: Mask) -> tuple[str, ...]:
+        return tuple(compress(self.region_names, regions))
 
     @property
     def external(self) -> Mask:
@@ -95,14 +121,14 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
             check_other_cohort(first, selections[1], coded)
         faults.raise_any()
     subjects = [one.dataset.subjects[row] for one in selections for row in one.rows]
-    names = [*coded, *(benchmark.split.match or ()), *benchmark.where]
-    columns = {name: Column.joined([one.column(name) for one in selections]) for name in names}
-    groups, group_names = _groups(selections)
+    used = [*coded, *(benchmark.split.match or ()), *benchmark.where]
+    columns = {name: Column.joined([one.column(name) for one in selections]) for name in used}
     digests = np.concatenate([one.dataset.survey.digests[one.rows] for one in selections])
-    connectomes = np.unique(digests, return_inverse=True)[1]
-    repeated = straddlers(connectomes, groups)
-    if len(repeated) and not benchmark.split.allow_duplicates:
-        faults.add(_describe_duplicates(subjects, connectomes, repeated, first.given_split is not None))
+    sampled = np.concatenate([one.dataset.survey.sampled[one.rows] for one in selections])
+    declared, labels = _groups(selections)
+    with faults.at():
+        copies, given = find_copies(sampled, digests), _given_parts(selections)
+        regrouped = regroup(subjects, declared, copies, given, allowed=benchmark.split.allow_duplicates)
     targets = []
     for name in benchmark.targets:
         with faults.at("targets"):
@@ -120,13 +146,16 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
         column = columns[target.name]
         values[:, position] = np.where(column.present, column.levels[1], np.nan) if target.classes else column.numbers
     confounds = tuple(Coding.of(columns[name]) for name in sorted(benchmark.confounds))
+    _check_codes(benchmark, covariates, columns, targets, values)
+    names = first.dataset.cohort.regions
     return Sample(
         subjects=subjects,
         datasets=tuple(one.dataset.name for one in selections),
         rows=tuple(one.rows for one in selections),
-        regions=int(first.dataset.edges.regions.sum()),
-        groups=groups,
-        group_names=group_names,
+        kept_regions=first.dataset.edges.regions,
+        region_names=tuple(map(str, range(1, len(first.dataset.edges.regions) + 1) if names is None else names)),
+        groups=regrouped.groups,
+        group_names=[labels[group] for group in declared[np.unique(regrouped.groups, return_index=True)[1]].tolist()],
         grouped_by=tuple(dict.fromkeys(name for one in selections for name in one.grouped_by)),
         targets=tuple(targets),
         values=values,
@@ -142,9 +171,13 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
         ),
         given_split=first.given_split,
         dropped=dict(sum((Counter(one.dropped) for one in selections), Counter())),
-        warnings=tuple(warning for one in selections for warning in one.warnings),
-        duplicates=int(np.isin(connectomes, repeated).sum()),
+        warnings=tuple(warning for one in selections for warning in one.warnings) + regrouped.warnings,
+        duplicates=regrouped.duplicates,
+        near_copies=regrouped.joined,
+        separated_copies=regrouped.separated,
         missing_edges=np.concatenate([one.dataset.survey.missing[one.rows] for one in selections]),
+        distances=np.linalg.norm(centred_edges(sampled), axis=1).astype(float),
+        how_read=tuple(dict.fromkeys(sentence for one in selections for sentence in one.dataset.cohort.how_read)),
         edge_size=first.edge_size,
         connectomes_digest=digest(digests),
     )
@@ -200,12 +233,33 @@ def _groups(selections: Sequence[Selection]) -> tuple[Indices, list[str]]:
     return groups, names
 
 
-def _describe_duplicates(subjects: Sequence[str], connectomes: Indices, repeated: Indices, given_split: bool) -> str:
-    sets = (listing(subjects[row] for row in np.flatnonzero(connectomes == one).tolist()) for one in repeated[:5])
-    more = f"; and {len(repeated) - 5:,} more sets" if len(repeated) > 5 else ""
-    return (
-        f"these subjects have the same connectome, which could be both trained and tested on: {'; '.join(sets)}{more}. "
-        "Put the copies in a file for `exclude`, or in one group."
-        + " To reproduce a published split, leak included, add allow_duplicates = true to `split`."
-        * given_split
-    )
+def _given_parts(selections: Sequence[Selection]) -> tuple[Indices, Mask] | None:
+    """Each subject's part in a split that we do not make ourselves, and who is tested in it."""
+    if len(selections) > 1:
+        parts = np.repeat([0, 1], [len(one.rows) for one in selections])
+        return parts, parts == 1
+    if (column := selections[0].given_split) is None:
+        return None
+    labels, parts = column.levels
+    tested = np.array([holdout_part(label) in (None, "test") for label in labels])
+    return parts, tested[parts]
+
+
+def holdout_part(label: str) -> str | None:
+    """What a label of a given split means: "train", "validation" or "test". None for the label of a fold."""
+    return _PARTS.get(re.sub(r"[ _-]?(set|data)$", "", label.casefold()))
+
+
+def _check_codes(
+    benchmark: Benchmark,
+    covariates: Sequence[str],
+    columns: Mapping[str, Column],
+    targets: Sequence[Target],
+    values: Floats,
+) -> None:
+    faults = Faults()
+    for name in dict.fromkeys([*benchmark.confounds, *covariates]):
+        others = [columns[other] for other in benchmark.confounds if other != name]
+        with faults.at("confounds" if name in benchmark.confounds else "models"):
+            check_not_a_code(columns[name], encode(list(map(Coding.of, others)), others, len(values)), targets, values)
+    faults.raise_any()

@@ -10,7 +10,8 @@ from ..fits.task import Entrant
 from .fitting import Fitted, fit_folds
 from .permutations import ScoresByPermutation, null_scores
 from .plan import BenchmarkPlan
-from .procedures import Procedure, all_or_failure, together
+from .procedures import Procedure, together
+from .seeds import Trained, train
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +20,9 @@ class Entered:
 
     plan: BenchmarkPlan
     entrant: Entrant
-    folds: list[Fitted] | Failure
-    sizes: Mapping[int, list[Fitted] | Failure]
+    folds: Trained | Failure
+    sizes: Mapping[int, Trained | Failure]
     nulls: list[ScoresByPermutation] | Failure
-    halves: list[list[Fitted]] | Failure
     saved: list[Fitted] | Failure
 
     @property
@@ -30,23 +30,25 @@ class Entered:
         parts = {
             **{f"the learning curve at {size:,} subjects": fits for size, fits in self.sizes.items()},
             "the permutation test": self.nulls,
-            "the reliability of its patterns": self.halves,
             "the refit to save": self.saved,
         }
         return [(name, part) for name, part in parts.items() if isinstance(part, Failure)]
 
+    @property
+    def spared(self) -> int:
+        """How many of the planned fits it did not need, since its first two trainings agreed."""
+        return sum(part.spared for part in (self.folds, *self.sizes.values()) if isinstance(part, Trained))
+
 
 def enter(plan: BenchmarkPlan, entrant: Entrant) -> Procedure[Entered]:
     if not entrant.columns:
-        return Entered(plan, entrant, [], {}, [], [], [])
-    explained, saved = entrant.name in plan.table.explain, entrant.name in plan.table.save
-    halves = plan.halves if explained else ()
+        return Entered(plan, entrant, Trained([], True), {}, [], [])
+    everyone = [plan.everyone] if plan.everyone else []
     parts: list[Procedure[Any]] = [
-        fit_folds(plan, entrant, plan.folds.all, Wanted(fitted=explained)),
-        together(fit_folds(plan, entrant, folds, Wanted()) for folds in plan.sizes.values()),
+        train(plan, entrant, plan.folds.all, Wanted(fitted=entrant.name in plan.table.explain)),
+        together(train(plan, entrant, folds, Wanted()) for folds in plan.sizes.values()),
         null_scores(plan, entrant),
-        all_or_failure(fit_folds(plan, entrant, [half], Wanted(details=False, fitted=True)) for half in halves),
-        fit_folds(plan, entrant, [plan.everyone] if saved and plan.everyone else [], Wanted(state=True)),
+        fit_folds(plan, entrant, everyone, Wanted(state=True), columns=plan.saved_columns(entrant)),
     ]
     folds, sizes, *others = yield from together(parts)
     return Entered(plan, entrant, folds, dict(zip(plan.sizes, sizes, strict=True)), *others)

@@ -42,11 +42,16 @@ class Fitted:
 
 
 def fit_folds(
-    plan: BenchmarkPlan, entrant: Entrant, folds: Iterable[Fold], wanted: Wanted, shuffle: Shuffle | None = None
+    plan: BenchmarkPlan,
+    entrant: Entrant,
+    folds: Iterable[Fold],
+    wanted: Wanted,
+    shuffle: Shuffle | None = None,
+    columns: tuple[int, ...] | None = None,
 ) -> Procedure[list[Fitted] | Failure]:
-    tasks = (
-        Task(entrant, entrant.recipe, fold, columns, shuffle, wanted) for fold in folds for columns in entrant.batches
-    )
+    """For these `columns` of the targets, or else all that the model takes."""
+    batches = entrant.batches if columns is None else entrant.batches_of(columns)
+    tasks = (Task(entrant, entrant.recipe, fold, batch, shuffle, wanted) for fold in folds for batch in batches)
     return all_or_failure(_fit(task, plan.tuning.get(entrant.name), plan.metrics) for task in tasks)
 
 

@@ -1,8 +1,9 @@
 """A benchmark, checked and ready to run."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..cohort.sample import Sample
 from ..fits.task import Entrant
@@ -11,6 +12,7 @@ from ..folds.splitting import Folds
 from ..interface.metrics import Metric
 from ..search.space import Dimension, Method
 from ..spec.tables import Benchmark
+from .exposure import exposing_input, exposing_targets
 
 _PERMUTED_VALUES_PER_FIT = 2_000_000
 
@@ -35,8 +37,6 @@ class BenchmarkPlan:
     tuning: Mapping[str, Tuning]
     """By model."""
     sizes: Mapping[int, tuple[Fold, ...]]
-    halves: tuple[Fold, ...]
-    """For the reliability of patterns. Empty where the cohort is too small to halve."""
     everyone: Fold | None
     """For saved models."""
 
@@ -50,14 +50,41 @@ class BenchmarkPlan:
             step = math.ceil(_PERMUTED_VALUES_PER_FIT / (len(self.sample) * max(1, len(entrant.columns))))
         return [range(start, min(start + step, asked.count + 1)) for start in range(1, asked.count + 1, step)]
 
+    def is_deterministic(self, entrant: Entrant) -> bool:
+        """As far as is known before any fit. A search draws its trials at random."""
+        return entrant.recipe.traits.deterministic and entrant.name not in self.tuning
+
+    def most_trainings(self, entrant: Entrant) -> int:
+        """How often each fold is trained. Several folds already vary the seed."""
+        return 1 if self.folds.design == "folds" or self.is_deterministic(entrant) else self.table.seeds
+
+    def saved_columns(self, entrant: Entrant) -> tuple[int, ...]:
+        """The targets of its saved model."""
+        if entrant.name not in self.table.save or self.exposing_input(entrant):
+            return ()
+        return tuple(column for column in entrant.columns if column not in self.exposing_targets)
+
+    def exposing_input(self, entrant: Entrant) -> str | None:
+        return exposing_input(self.sample, entrant.codings, entrant.covariates)
+
+    @cached_property
+    def exposing_targets(self) -> frozenset[int]:
+        return exposing_targets(self.sample)
+
     def fit_count(self, entrant: Entrant) -> int:
-        folds = [*self.folds.all, *(fold for folds in self.sizes.values() for fold in folds)]
-        folds += self.halves if entrant.name in self.table.explain else ()
-        folds += [self.everyone] if self.everyone and entrant.name in self.table.save else []
+        """The most that it may need."""
         tuning = self.tuning.get(entrant.name)
 
         def cost(fold: Fold) -> int:
             return 1 + (tuning.trials * min(tuning.inner, fold.inner_count) if tuning else 0)
 
+        folds = [*self.folds.all, *(fold for folds in self.sizes.values() for fold in folds)]
+        trained = self.most_trainings(entrant) * sum(map(cost, folds))
         permuted = len(self.permutations(entrant)) * sum(map(cost, self.folds.first_repeat))
-        return (sum(map(cost, folds)) + permuted) * len(entrant.batches) if entrant.columns else 0
+        saved = cost(self.everyone) * len(entrant.batches_of(self.saved_columns(entrant))) if self.everyone else 0
+        return (trained + permuted) * len(entrant.batches) + saved
+
+
+def with_seeds(folds: Sequence[Fold], numbers: range) -> tuple[Fold, ...]:
+    """A holdout once for each of these trainings, which `repeat` numbers and so seeds. Training 0 is the folds."""
+    return tuple(replace(fold, repeat=number) if number else fold for number in numbers for fold in folds)

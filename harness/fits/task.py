@@ -37,7 +37,10 @@ class Entrant:
     @property
     def batches(self) -> list[tuple[int, ...]]:
         """The targets of each of a fold's fits."""
-        return [(column,) for column in self.columns] if self.recipe.traits.one_target else [self.columns]
+        return self.batches_of(self.columns)
+
+    def batches_of(self, columns: tuple[int, ...]) -> list[tuple[int, ...]]:
+        return [(column,) for column in columns] if self.recipe.traits.one_target or not columns else [columns]
 
     @cached_property
     def inputs_digest(self) -> str:

@@ -1,6 +1,5 @@
 """The outer folds of a benchmark, with their inner splits."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +8,7 @@ import numpy as np
 
 from ..cohort.columns import Column
 from ..cohort.groups import straddlers
-from ..cohort.sample import Sample
+from ..cohort.sample import Sample, holdout_part
 from ..interface.arrays import Indices, Mask
 from ..interface.digests import derive_seed, digest
 from ..interface.faults import InputError, listing
@@ -19,7 +18,7 @@ from .dealing import deal, distribution_features, matched_order
 from .fold import TEST, TRAIN, UNUSED, Fold
 
 INNER_FOLDS = 5
-_PARTS = {"train": TRAIN, "training": TRAIN, "validation": 0, "val": 0, "valid": 0, "test": TEST, "testing": TEST}
+_PARTS = {"train": TRAIN, "validation": 0, "test": TEST}
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Folds:
     design: Literal["folds", "holdout"]
     description: str
     all: tuple[Fold, ...]
+    stratified_by: tuple[str, ...] = ()
 
     @property
     def first_repeat(self) -> tuple[Fold, ...]:
@@ -63,7 +63,9 @@ class Splitter:
         if sample.given_split is not None:
             return self._given(sample.given_split)
         if split.test is not None:
-            return Folds("holdout", "one holdout with matched distributions", (self._holdout(self._matched_roles()),))
+            matched = tuple(column.name for column in (*self._classes, *self._continuous))
+            description = "one holdout with matched distributions" if matched else "one random holdout"
+            return Folds("holdout", description, (self._holdout(self._matched_roles()),), matched)
         groups = len(sample.group_names)
         if split.folds > groups:
             unit = "subjects" if groups == len(sample) else "groups"
@@ -74,7 +76,8 @@ class Splitter:
         dealt = (deal(sample.groups, strata, split.folds, self.rng("outer", repeat)) for repeat in range(split.repeats))
         repeated = f", repeated {split.repeats:,} times" if split.repeats > 1 else ""
         folds = tuple(fold for repeat, parts in enumerate(dealt) for fold in self._k_folds(parts, repeat))
-        return Folds("folds", f"{split.folds:,}-fold cross-validation{repeated}", folds)
+        stratified_by = tuple(column.name for column in (*self._classes, *(self._continuous if split.match else ())))
+        return Folds("folds", f"{split.folds:,}-fold cross-validation{repeated}", folds, stratified_by)
 
     def with_inner_folds(self, training: Mask, test: Mask | bool = False, repeat: int = 0, number: int = 0) -> Fold:
         """Five group-safe inner folds, or one per group. No test subject's target is looked at."""
@@ -144,7 +147,7 @@ class Splitter:
     def _given(self, column: Column) -> Folds:
         labels, codes = column.levels
         source = f'the column "{column.name}"' if self.split.column else "a file"
-        parts = [_PARTS.get(re.sub(r"[ _-]?(set|data)$", "", label.casefold())) for label in labels]
+        parts = [_PARTS.get(holdout_part(label) or "") for label in labels]
         if 0 < column.words.sum() <= min(2, len(codes) / 10):
             stray = listing(labels[code] for code in codes[column.words])
             raise InputError(f"its folds are numbers, but for {stray}. Correct that.")

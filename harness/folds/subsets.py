@@ -51,14 +51,6 @@ def smaller_folds(splitter: Splitter, fold: Fold, sizes: Sequence[int]) -> dict[
     return folds
 
 
-def halves(splitter: Splitter) -> tuple[Fold, Fold]:
-    """Two disjoint training sets that cover the training cohort, with nobody tested."""
-    cohort = ~splitter.sample.external
-    first = np.zeros(len(cohort), bool)
-    first[splitter.matched(cohort, int(cohort.sum()) // 2, "halves")] = True
-    return splitter.with_inner_folds(first), splitter.with_inner_folds(cohort & ~first, number=1)
-
-
 def _whole_groups(order: Indices, groups: Indices, count: int) -> Indices:
     head = order[:count]
     return head if count >= len(order) else head[groups[head] != groups[order[count]]]

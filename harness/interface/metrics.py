@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
 from .models import Kind
 
-Design = Literal["folds", "holdout", "grouped-holdout"]
+Design = Literal["folds", "holdout", "grouped-holdout", "seeded-holdout"]
 Scheme = Literal["folds", "bootstrap", "jackknife", "none"]
 
 
@@ -42,6 +42,17 @@ class Metric:
     """Whether `score` honours `weights`, and broadcasts over leading axes. Subjects are the last axis."""
     default: int | None = None
     """Its place among the metrics of a benchmark that names none."""
+    chance: float | None = None
+    """The most that predictions without information can expect. Edge patterns are drawn only for a score beyond it."""
+    needs_short_tails: bool = False
+    """Whether the few largest values of a long-tailed target decide it. It has no interval on such a target."""
+
+
+class Variance(NamedTuple):
+    """One source of an estimate's error."""
+
+    value: float
+    degrees: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,27 +65,45 @@ class Estimate:
     scheme: Scheme
     units: float
     """The number of folds scored in one repeat, or of groups in a holdout."""
+    added: tuple[Variance, ...] = ()
+    """What the replicates do not show: the variance between seeds, and an allowance for a rare class."""
+    most_degrees: float = math.inf
+    """A limit on the replicates' degrees of freedom, where a few subjects or groups make up most of their variance."""
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return replace(self, value=self.value - other.value, replicates=self.replicates - other.replicates)
+        return replace(
+            self,
+            value=self.value - other.value,
+            replicates=self.replicates - other.replicates,
+            added=self.added + other.added,
+        )
 
     @property
     def degrees(self) -> float:
-        """Degrees of freedom. Repeats add no subjects, so they add none."""
-        return self.units - 1
+        """Degrees of freedom, by Satterthwaite's (1946) formula where variance is added. Repeats add none."""
+        resampled = self._resampled
+        if not any(part.value for part in self.added):
+            return resampled.degrees
+        total = self.standard_error**2
+        noise = sum((part.value / total) ** 2 / part.degrees for part in (resampled, *self.added) if part.degrees > 0)
+        return 1 / noise if noise else math.inf
 
     @property
     def standard_error(self) -> float:
+        return math.sqrt(sum(part.value for part in (self._resampled, *self.added)))
+
+    @property
+    def _resampled(self) -> Variance:
         """For folds, with Nadeau and Bengio's (2003) correction for overlapping training sets."""
-        known = self.replicates[np.isfinite(self.replicates)]
-        if len(known) < 2 or self.degrees < 1:
-            return math.nan
+        known, degrees = self.replicates[np.isfinite(self.replicates)], self.units - 1
+        if len(known) < 2 or degrees < 1:
+            return Variance(math.nan, degrees)
         factor = {
-            "folds": 1 / self.units + 1 / self.degrees,
-            "bootstrap": self.units / self.degrees,
+            "folds": 1 / self.units + 1 / degrees,
+            "bootstrap": self.units / degrees,
             "jackknife": (len(known) - 1) ** 2 / len(known),
         }[self.scheme]
-        return math.sqrt(factor * float(known.var(ddof=1)))
+        return Variance(factor * float(known.var(ddof=1)), min(degrees, self.most_degrees))
 
     def interval(self) -> tuple[float, float]:
         """The 95% t interval; NaN where there are too few folds or groups."""
@@ -92,7 +121,9 @@ class Contrast:
     difference: Estimate
     """Model minus baseline, paired by fold or by resample."""
     subjects: tuple[Scored, Scored] | None
-    """The model's and the baseline's test subjects, for one target of a holdout."""
+    """The model's and the baseline's test subjects, for one target of a holdout where each was trained once."""
+    long_tailed: bool = False
+    """Whether the target's observed values have a much longer tail than a normal distribution."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +139,8 @@ class Comparator:
     test: Callable[[Contrast], Evidence | None]
     """Returns None where it is undefined, and the next valid comparator is tried."""
     designs: tuple[Design, ...]
-    """A holdout is grouped where some of its test subjects share a group."""
+    """A holdout is grouped where some of its test subjects share a group, and seeded where either model was trained
+    under several seeds."""
     metrics: tuple[str, ...] | None = None
     """None stands for any metric, and for `(mean)`."""
     preference: int = 0

@@ -132,6 +132,8 @@ class Traits:
     """It honours `Training.device`, and implements `Model.find_device`."""
     saves: bool = False
     """It implements `Predictor.state` and `Model.restore`."""
+    deterministic: bool = False
+    """Its predictions do not depend on the seed, so a holdout trains it once."""
     constant: bool = False
     """It predicts the same for everyone by design, so `harness verify` does not expect it to learn."""
     columns: tuple[str, ...] = ()

@@ -108,6 +108,22 @@ class PermutationTest(Record):
     """Corrected for the number of targets, by the best score over them in each permutation."""
 
 
+class PatternRecord(Record):
+    """An edge pattern of `patterns.parquet`, and whether its model predicts its target at all."""
+
+    model: str
+    target: str
+    name: str
+    """Its `target` in that file, which with more than two classes also names the class."""
+    points_to: str | None
+    """The class whose score rises with an edge that has a positive value. Null for a continuous target."""
+    metric: str | None
+    p: float | None
+    """That the score is no better than chance, corrected for the number of tests. Null where none can be made."""
+    above_chance: bool
+    """Only such a pattern is drawn. The others look as orderly, and are noise."""
+
+
 class Effort(TuningRecord):
     """What a search over a model's options cost, and how well its validation score held."""
 
@@ -153,6 +169,7 @@ class Standings(Record):
     comparisons: tuple[Comparison, ...]
     curves: tuple[CurvePoint, ...] = ()
     permutations: tuple[PermutationTest, ...] = ()
+    patterns: tuple[PatternRecord, ...] = ()
     tuning: tuple[Effort, ...] = ()
     selections: tuple[Selection, ...] = ()
     left_out: tuple[LeftOut, ...] = ()

@@ -1,6 +1,6 @@
 """Builds the leaderboard from stored results alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -12,6 +12,7 @@ from ..scoring.guards import guarded_comparator, guarded_metric
 from ..scoring.predictions import Key, Tested, read_tested, split_rows
 from ..scoring.scores import score_model
 from .board import CurvePoint, Leaderboard, MetricRecord, Standings
+from .chance import pattern_rows
 from .effort import efforts, selections
 from .notes import describe_intervals, left_out, write_notes
 from .rankings import rank_models, summarise
@@ -27,12 +28,14 @@ def build_leaderboard(
     comparators = {name: guarded_comparator(name, each) for name, each in comparators.items()}
     tested = read_tested(stored.predictions, run.benchmarks) | read_tested(stored.curves, run.benchmarks)
     permutations = split_rows(stored.permutations, ["benchmark"])
+    patterns = split_rows(stored.patterns, ["benchmark", "model", "target"])
     standings = (
         _standings(
             run,
             benchmark,
             tested,
             permutations.get((benchmark.name,), stored.permutations[:0]),
+            {(model, target) for name, model, target in patterns if name == benchmark.name},
             {name: metrics[name] for name in benchmark.metrics},
             in_order_of_choice(comparators, benchmark.comparators),
         )
@@ -46,6 +49,7 @@ def _standings(
     benchmark: BenchmarkRecord,
     tested: Mapping[Key, Sequence[Tested]],
     permutations: pa.Table,
+    patterns: Collection[tuple[str, str]],
     metrics: Mapping[str, Metric],
     comparators: Mapping[str, Comparator],
 ) -> Standings:
@@ -56,6 +60,7 @@ def _standings(
     scores = tuple(score for model, each in results.items() for score in score_rows(model, each, metrics))
     comparisons = comparison_rows(results, benchmark.baseline, metrics, comparators)
     rankings = rank_models(benchmark, metrics, scores, comparisons)
+    against_chance = permutation_rows(permutations, metrics, scores)
     standings = Standings(
         name=benchmark.name,
         baseline=benchmark.baseline,
@@ -69,7 +74,8 @@ def _standings(
         scores=scores,
         comparisons=comparisons,
         curves=tuple(_curve_points(benchmark, tested, metrics, run.seed)),
-        permutations=permutation_rows(permutations, metrics, scores),
+        permutations=against_chance,
+        patterns=pattern_rows(benchmark, patterns, results, metrics, against_chance),
         tuning=efforts(benchmark, scores),
         selections=selections(benchmark),
         left_out=left_out(results),

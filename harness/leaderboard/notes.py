@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..interface.metrics import Metric
 from ..results.record import BenchmarkRecord, Run
-from ..scoring.estimates import on_log_scale
+from ..scoring.estimates import Result, on_log_scale
 from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
-from ..scoring.holdout import FEWEST_FOR_BOOTSTRAP, FEWEST_FOR_JACKKNIFE, RESAMPLES
+from ..scoring.holdout import FEWEST_FOR_JACKKNIFE, RESAMPLES
 from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
 from .board import MEAN, LeftOut, Standings
@@ -20,27 +20,32 @@ MOST_NAMED = 3
 INTERVALS = {
     "folds": "the variance over test folds, with Nadeau and Bengio’s correction for overlapping training sets",
     "bootstrap": f"{RESAMPLES:,} bootstrap samples of the {{units}}",
-    "jackknife": f"a delete-one jackknife over the {{units}}, which number under {FEWEST_FOR_BOOTSTRAP}",
+    "jackknife": "a jackknife over the {units}",
 }
 
 
 def describe_intervals(results: ByModel, metrics: Mapping[str, Metric]) -> str:
-    found = [
-        (metric, result)
-        for by_metric in results.values()
-        for metric, each in by_metric.items()
-        for result in each.targets.values()
-        if result.own.scheme != "none"
-    ]
+    found = [(metric, result) for _, _, metric, result in _each(results) if result.own.scheme != "none"]
     if not found:
         return "No intervals are given."
-    sources = {
-        INTERVALS[result.own.scheme].format(units="test subjects" + ("" if result.design == "holdout" else "’ groups"))
-        for _, result in found
-    }
+    units = "test subjects" + "’ groups" * any(result.own.units < result.subjects for _, result in found)
+    sources = {INTERVALS[result.own.scheme].format(units=units) for _, result in found}
     logged = dict.fromkeys(metric for metric, result in found if on_log_scale(result.own, metrics[metric].bounds))
     scale = f" (for {joined(list(logged))}, on a log scale)" if logged else ""
-    return f"Intervals are 95% t intervals{scale}, with standard errors from {', or '.join(sorted(sources))}."
+    sentences = [f"Intervals are 95% t intervals{scale}, with standard errors from {', or '.join(sorted(sources))}."]
+    if any(result.design == "seeded-holdout" for _, result in found):
+        sentences.append("The variance between seeds was added, with Satterthwaite’s degrees of freedom.")
+    for feature, words in ("rare_class", "a rare class"), ("long_tail", "a long tail"):
+        if targets := dict.fromkeys(target for _, target, _, result in _each(results) if getattr(result, feature)):
+            sentences.append(f"They were widened for {words} in {joined(list(targets), MOST_NAMED)}.")
+    return " ".join(sentences)
+
+
+def _each(results: ByModel) -> Iterator[tuple[str, str, str, Result]]:
+    """Every result, with its model, target and metric."""
+    for model, by_metric in results.items():
+        for metric, each in by_metric.items():
+            yield from ((model, target, metric, result) for target, result in each.targets.items())
 
 
 def left_out(results: ByModel) -> tuple[LeftOut, ...]:
@@ -72,7 +77,8 @@ def write_notes(
         *_on_folds(standings),
         *_on_tiny_folds(benchmark),
         *_on_missing_scores(predictions, results),
-        *_on_tests(benchmark, standings),
+        *_on_tests(benchmark, standings, results),
+        *on_seeds(benchmark),
         *_on_models(benchmark, standings),
     )
 
@@ -125,9 +131,34 @@ def _on_missing_scores(predictions: Mapping[str, Sequence[Tested]], results: ByM
                 yield f"For {joined(lacking, MOST_NAMED)}, {model} has no {metric}: the value is not a finite number."
 
 
-def _on_tests(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[str]:
+def on_seeds(benchmark: BenchmarkRecord) -> Iterator[str]:
+    done = [model for model in benchmark.models if model.status == "done" and benchmark.split.design == "holdout"]
+    if several := [model for model in done if model.trainings > 1]:
+        yield (
+            f"Each score of {joined([model.name for model in several])} is the mean of {several[0].trainings} "
+            "trainings with different seeds, and the time is their sum."
+        )
+    if single := [model.name for model in done if model.trainings == 1 and not model.deterministic]:
+        yield (
+            f"The intervals and tests are of single trainings of {joined(single)}. They leave out the variation "
+            "between seeds, so a lucky seed can pass for a better method."
+        )
+
+
+def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel) -> Iterator[str]:
     bare = [score for score in standings.scores if score.low is None and score.target != MEAN]
-    if bare:
+    tailed = {
+        (target, metric)
+        for _, target, metric, result in _each(results)
+        if result.long_tail and math.isfinite(result.own.standard_error)
+    }
+    for metric in dict.fromkeys(score.metric for score in bare if (score.target, score.metric) in tailed):
+        names = dict.fromkeys(score.target for score in bare if (score.target, metric) in tailed)
+        yield (
+            f"For {joined(list(names), MOST_NAMED)}, {metric} has no interval: the target has a long tail, and a few "
+            "large values that the test subjects may lack decide that score."
+        )
+    if bare := [score for score in bare if (score.target, score.metric) not in tailed]:
         targets, metrics = (
             joined(list(dict.fromkeys(getattr(score, key) for score in bare)), MOST_NAMED)
             for key in ("target", "metric")

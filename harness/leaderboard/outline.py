@@ -1,13 +1,12 @@
 """What the terminal and `leaderboard.md` show, and in which order. The page and the CSV files hold the rest."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
 from ..results.record import BenchmarkRecord, ModelRecord
 from .blocks import Block, Heading, Items, Paragraph, Table, table
-from .board import MEAN, Entry, Leaderboard, Ranking, Standings
+from .board import MEAN, Entry, Leaderboard, PatternRecord, Ranking, Standings
 from .numbers import ABSENT, counted, duration, interval, joined, number, probability
 from .rankings import MOST_IN_FULL, by_metric
 
@@ -20,7 +19,7 @@ OUTCOMES = {"baseline": "baseline", "better": "better", "worse": "worse", "indis
 def outline(board: Leaderboard) -> Iterator[Block]:
     for benchmark, standings in board.sections():
         yield Heading(benchmark.name)
-        yield Paragraph(_setting(benchmark), aside=True)
+        yield Paragraph(" ".join([_setting(benchmark), *on_connectomes(benchmark)]), aside=True)
         yield Items(standings.verdict)
         yield from _rankings(benchmark, standings)
         yield from _absent_models(benchmark)
@@ -28,7 +27,7 @@ def outline(board: Leaderboard) -> Iterator[Block]:
         yield from _tuning(standings)
         yield from _permutations(standings)
         yield from _curves(standings)
-        yield from _patterns(benchmark)
+        yield from _patterns(standings)
         if standings.notes:
             yield Heading("Notes", 3)
             yield Items(standings.notes)
@@ -41,6 +40,19 @@ def target_words(target: str) -> str:
 def why_absent(model: ModelRecord) -> str:
     status = {"failed": "failed", "not run": "was not run"}.get(model.status, "is not applicable")
     return f"{model.name} {status}" + (f": {model.reason}" if model.reason else ".")
+
+
+def on_connectomes(benchmark: BenchmarkRecord) -> Iterator[str]:
+    """What was removed, filled or grouped."""
+    if count := benchmark.dropped_regions:
+        names = f" ({joined(benchmark.dropped_region_names)})" if benchmark.dropped_region_names else ""
+        was = "was" if count == 1 else "were"
+        yield f"{counted(count, 'region')}{names} lacked signal in some subjects, and {was} removed for all."
+    if count := benchmark.missing_edges:
+        subjects = counted(benchmark.subjects_with_missing_edges, "subject")
+        yield f"{counted(count, 'missing edge')}, in {subjects}, {'was' if count == 1 else 'were'} filled with 0."
+    if count := benchmark.near_copies:
+        yield f"{count:,} subjects have connectomes that are near copies, and each set of them was kept in one group."
 
 
 def _setting(benchmark: BenchmarkRecord) -> str:
@@ -170,13 +182,23 @@ def _curves(standings: Standings) -> Iterator[Block]:
             yield Table(["subjects", *models], rows)
 
 
-def _patterns(benchmark: BenchmarkRecord) -> Iterator[Block]:
-    found = [(target, model.name, value) for model in benchmark.models for target, value in model.reliability.items()]
-    if found:
-        found.sort(key=lambda row: math.inf if row[2] is None else -row[2])
-        rows = ((target, model, number(value, unitless=True)) for target, model, value in found)
+def _patterns(standings: Standings) -> Iterator[Block]:
+    if standings.patterns:
         yield Heading("Edge patterns", 3)
-        yield from table(("target", "model", "reliability"), rows, 2, "leaderboard.json", 20)
-        yield Paragraph(
-            "Reliability is the correlation between two halves of the cohort: near 0, a pattern is noise.", True
-        )
+        yield Paragraph(describe_patterns(standings))
+    if rows := [(each.name, each.model, sign_words(each)) for each in standings.patterns if each.above_chance]:
+        yield from table(("target", "model", "a positive value points to"), rows, 3, "leaderboard.json", 20)
+
+
+def describe_patterns(standings: Standings) -> str:
+    total, shown = len(standings.patterns), sum(each.above_chance for each in standings.patterns)
+    words = f"The model predicts the target above chance for {shown:,} of {counted(total, 'pattern')}."
+    if shown < total:
+        words += f" The {'others' if shown else 'patterns'} cannot be told from noise, and are not drawn."
+    if any(each.p is None for each in standings.patterns):
+        words += " Some have no test: add `permutations`, or a metric with a level of chance, such as r or auc."
+    return words
+
+
+def sign_words(pattern: PatternRecord) -> str:
+    return f"the class {pattern.points_to}" if pattern.points_to else f"a higher {pattern.target}"

@@ -51,10 +51,10 @@ def summarise(
             leaders = joined([f"{model} on {count:,}" for model, count in wins.most_common()])
             sentences.append(f"By {metric}, the first places on {counted(len(like), 'target')} go to {leaders}.")
             if not any(entry.outcome == "baseline" for ranking in like for entry in ranking.entries):
-                sentences.append(_no_baseline(benchmark))
+                sentences.append(no_baseline(benchmark))
         if len(like) > MOST_IN_FULL or like[0].target == MEAN:
             sentences += _tally([each for each in comparisons if each.metric == metric and each.target != MEAN])
-    no_verdicts = _no_baseline(benchmark)
+    no_verdicts = no_baseline(benchmark)
     return (*(each for each in sentences if each != no_verdicts), *([no_verdicts] if no_verdicts in sentences else []))
 
 
@@ -62,6 +62,9 @@ def cautions(benchmark: BenchmarkRecord) -> Iterator[str]:
     """What must be read before any score."""
     if benchmark.duplicates:
         yield f"{benchmark.duplicates:,} subjects share a connectome with another, so these scores may be inflated."
+    if count := benchmark.separated_copies:
+        whose = f"{counted(count, 'test subject')} {'has' if count == 1 else 'have'}"
+        yield f"{whose} a near copy on the other side of the split, so these scores may be inflated."
 
 
 def by_metric(rankings: Sequence[Ranking]) -> dict[str, list[Ranking]]:
@@ -108,7 +111,7 @@ def _leader(entries: Sequence[Entry], subject: str, metric: Metric) -> str:
 
 def _against_baseline(benchmark: BenchmarkRecord, entries: Sequence[Entry], metric: Metric) -> Iterator[str]:
     if not any(entry.outcome == "baseline" for entry in entries):
-        yield _no_baseline(benchmark)
+        yield no_baseline(benchmark)
     baseline = f"the baseline {benchmark.baseline}"
     for each in (entry.comparison for entry in entries if entry.comparison):
         q = probability(each.q)
@@ -131,7 +134,7 @@ def _amount(difference: float, metric: Metric) -> str:
     return number(abs(difference), unitless=metric.unitless and abs(difference) >= 0.001)
 
 
-def _no_baseline(benchmark: BenchmarkRecord) -> str:
+def no_baseline(benchmark: BenchmarkRecord) -> str:
     status = next((model.status for model in benchmark.models if model.name == benchmark.baseline), "not run")
     if status in ("failed", "not run"):
         return f"The baseline {benchmark.baseline} {status.replace('not', 'was not')}, so there are no verdicts."

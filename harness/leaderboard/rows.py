@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..interface.arrays import Floats
 from ..interface.metrics import Comparator, Metric
 from ..scoring.comparisons import Compared, benjamini_hochberg, compare, permutation_p
-from ..scoring.estimates import Result, Results, bounded_interval, difference_bounds
+from ..scoring.estimates import Result, Results, bounded_interval, difference_bounds, score_interval
 from ..scoring.predictions import as_array, split_rows
 from .board import LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
 
@@ -20,7 +20,7 @@ ByModel = Mapping[str, Mapping[str, Results]]
 
 def score_rows(model: str, results: Mapping[str, Results], metrics: Mapping[str, Metric]) -> Iterator[Score]:
     for (target, metric), result in _finite(results).items():
-        low, high = bounded_interval(result.own, metrics[metric].bounds)
+        low, high = score_interval(result, metrics[metric])
         yield Score(
             model=model,
             target=target,

@@ -1,6 +1,5 @@
 """Checks one benchmark against its data, and lays out its folds and fits."""
 
-import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from itertools import compress
@@ -9,6 +8,7 @@ import numpy as np
 
 from ..cohort.coding import Coding, encode
 from ..cohort.loading import Loaded
+from ..cohort.other_cohort import with_common_regions
 from ..cohort.sample import Sample, make_sample
 from ..cohort.selection import select
 from ..experiments.plan import BenchmarkPlan
@@ -17,7 +17,7 @@ from ..fits.task import Entrant
 from ..folds.checks import check_folds
 from ..folds.fold import Fold
 from ..folds.splitting import Folds, Splitter
-from ..folds.subsets import check_sizes, halves, smaller_folds
+from ..folds.subsets import check_sizes, smaller_folds
 from ..interface.connectomes import Connectomes
 from ..interface.faults import Faults, InputError, listing
 from ..interface.limits import MOST_FITS, check_memory
@@ -41,7 +41,7 @@ def plan_benchmark(
     registry: Registry,
     seed: int,
 ) -> BenchmarkPlan:
-    faults = Faults()
+    faults, datasets = Faults(), with_common_regions(datasets)
     for model in models:
         with faults.at("models"):
             _check_covariates(model, table, datasets)
@@ -81,7 +81,6 @@ def plan_benchmark(
         entrants=tuple(entrants),
         tuning={model.name: model.tuning for model in models if model.tuning},
         sizes=sizes,
-        halves=_halves(splitter) if table.explain else (),
         everyone=splitter.with_inner_folds(~sample.external) if table.save else None,
     )
 
@@ -175,7 +174,8 @@ def _check_volume(table: Benchmark, splitter: Splitter, entrants: Sequence[Entra
     batches = sum(len(entrant.batches) for entrant in entrants if entrant.columns)
     check_fit_count(splitter.fold_count * max(1, batches) * (1 + len(table.sizes)))
     predictions = len(splitter.sample) * sum(len(entrant.columns) for entrant in entrants)
-    rows = predictions * table.split.repeats * (1 + len(table.sizes))
+    repeats = table.seeds if splitter.fold_count == 1 else table.split.repeats
+    rows = predictions * repeats * (1 + len(table.sizes))
     permuted = predictions * table.permutations.count if table.permutations else 0
     if table.permutations:
         check_fit_count(math.ceil(table.permutations.count / 100))
@@ -205,11 +205,3 @@ def _sizes(sizes: Sequence[int], splitter: Splitter, folds: Folds) -> dict[int, 
     for size, smaller in by_size.items():
         check_folds(splitter.sample, smaller, f"Use a size above {size:,}.")
     return by_size
-
-
-def _halves(splitter: Splitter) -> tuple[Fold, ...]:
-    with contextlib.suppress(InputError):
-        both = halves(splitter)
-        check_folds(splitter.sample, both, "")
-        return both
-    return ()

@@ -13,6 +13,7 @@ from ..experiments.plan import BenchmarkPlan
 from ..fits.outcome import Failure
 from ..fits.task import Entrant
 from ..interface.digests import digest
+from ..interface.faults import listing
 from ..registry.code import library_versions
 from ..results.record import (
     BenchmarkRecord,
@@ -27,13 +28,13 @@ from ..results.record import (
 from .planning import Plan
 from .privacy import Censor, published_spec, without_folders
 
-Reliability = Mapping[Entrant, dict[str, float | None]]
 _MOST_CURVES = 12
 
 
-def record_run(plan: Plan, entered: Sequence[Entered], reliability: Reliability) -> Run:
+def record_run(plan: Plan, entered: Sequence[Entered], withheld: Mapping[Entrant, Sequence[str]]) -> Run:
+    """`withheld` has the targets whose patterns are not given."""
     censor = Censor(plan.benchmarks)
-    models = {one.entrant: _model(one, reliability.get(one.entrant, {}), censor) for one in entered}
+    models = {one.entrant: _model(one, withheld.get(one.entrant, ()), censor) for one in entered}
     return Run(
         seed=plan.spec.seed,
         spec=published_spec(plan.spec.written, plan.benchmarks),
@@ -48,20 +49,27 @@ def record_run(plan: Plan, entered: Sequence[Entered], reliability: Reliability)
 def _benchmark(plan: Plan, benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> BenchmarkRecord:
     sample, table, folds = benchmark.sample, benchmark.table, benchmark.folds
     source, first = plan.sources[sample.datasets[0]], folds.all[0]
-    known = (~np.isnan(sample.values)).sum(axis=0).tolist()
+    present = ~np.isnan(sample.values)
+    known, scored = present.sum(axis=0).tolist(), present.any(axis=1)
+    without_target = {} if scored.all() else {"no target": int((~scored).sum())}
     by_name = sorted(range(len(sample.targets)), key=lambda column: sample.targets[column].name)
     return BenchmarkRecord(
         name=benchmark.name,
         dataset=sample.datasets[0],
         test_dataset=table.test_dataset,
-        subjects=len(sample),
-        dropped=dict(sample.dropped),
-        missing_edges=int(sample.missing_edges.sum()),
-        subjects_with_missing_edges=int((sample.missing_edges > 0).sum()),
-        dropped_regions=source.kept_regions.count(False),
+        subjects=int(scored.sum()),
+        dropped={**sample.dropped, **without_target},
+        missing_edges=int(sample.missing_edges[scored].sum()),
+        subjects_with_missing_edges=int(np.count_nonzero(sample.missing_edges[scored])),
+        dropped_regions=int((~sample.kept_regions).sum()),
+        dropped_region_names=sample.names_of(~sample.kept_regions),
+        regions=sample.regions,
+        how_read=sample.how_read,
         duplicates=sample.duplicates,
+        near_copies=sample.near_copies,
+        separated_copies=sample.separated_copies,
         grouped_by=sample.grouped_by,
-        groups=len(sample.group_names),
+        groups=len(np.unique(sample.groups[scored])),
         confounds=table.confounds,
         residualize=table.residualize,
         targets=tuple(
@@ -73,10 +81,11 @@ def _benchmark(plan: Plan, benchmark: BenchmarkPlan, models: tuple[ModelRecord, 
             description=folds.description,
             folds=len(folds.first_repeat),
             repeats=folds.all[-1].repeat + 1,
-            train=int(first.final.sum()),
-            validation=int((first.training & ~first.final).sum()),
-            test=int(first.test.sum()),
+            train=int((first.final & scored).sum()),
+            validation=int((first.training & ~first.final & scored).sum()),
+            test=int((first.test & scored).sum()),
             fingerprint=folds.fingerprint,
+            stratified_by=folds.stratified_by,
         ),
         data_fingerprint=digest(sample.inputs_digest, sample.values[:, by_name]),
         metrics=tuple(benchmark.metrics),
@@ -87,8 +96,8 @@ def _benchmark(plan: Plan, benchmark: BenchmarkPlan, models: tuple[ModelRecord, 
     )
 
 
-def _model(entered: Entered, reliability: dict[str, float | None], censor: Censor) -> ModelRecord:
-    entrant, fits = entered.entrant, entered.folds
+def _model(entered: Entered, withheld: Sequence[str], censor: Censor) -> ModelRecord:
+    entrant, trained = entered.entrant, entered.folds
     recipe = entrant.recipe
     record = ModelRecord(
         name=entrant.name,
@@ -99,12 +108,12 @@ def _model(entered: Entered, reliability: dict[str, float | None], censor: Censo
         transform=recipe.transform and recipe.transform.name,
         environment=recipe.traits.environment,
     )
-    if isinstance(fits, Failure):
+    if isinstance(trained, Failure):
         left_out = {"status": "not run", "reason": "it was left out by --only or --model"}
         return record.model_copy(
-            update={"status": "failed", "reason": censor.reason(fits)} if fits.attempted else left_out
+            update={"status": "failed", "reason": censor.reason(trained)} if trained.attempted else left_out
         )
-    if not fits:
+    if not (fits := trained.fits):
         return record
     searches = [fit.searched for fit in fits if fit.searched]
     return record.model_copy(
@@ -117,8 +126,9 @@ def _model(entered: Entered, reliability: dict[str, float | None], censor: Censo
             "chosen": tuple(choice for fit in fits for choice in _chosen(entered, fit)),
             "curves": tuple(islice(_curves(fits), _MOST_CURVES)),
             "tuning": _tuning(entered, fits),
-            "reliability": reliability,
-            "notes": tuple(_notes(entered, fits, censor)),
+            "trainings": len(trained.folds) // len(entered.plan.folds.all),
+            "deterministic": trained.deterministic,
+            "notes": (*_notes(entered, fits, censor), *_on_exposure(entered, withheld)),
         }
     )
 
@@ -171,7 +181,18 @@ def _notes(entered: Entered, fits: Sequence[Fitted], censor: Censor) -> Iterator
     yield from islice(dict.fromkeys(censor.text(warning) for fit in fits for warning in fit.outcome.warnings), 3)
     if lacking := int(np.isnan(entered.entrant.covariates).any(axis=1).sum()):
         yield f"{lacking:,} subjects lack one of its columns, and were given the training subjects' mean"
-    if entered.entrant.name in entered.plan.table.explain and not entered.plan.halves:
-        yield "the cohort is too small to halve, so its patterns have no reliability"
     for name, failure in entered.further_failures:
         yield f"{name} failed: {censor.reason(failure)}" if failure.attempted else f"{name} was not run"
+
+
+def _on_exposure(entered: Entered, withheld: Sequence[str]) -> Iterator[str]:
+    why = "an outlier or a very small class would make it close to one subject’s data"
+    if withheld:
+        yield f"no edge pattern is given for {listing(withheld)}, since {why}"
+    plan, entrant = entered.plan, entered.entrant
+    if entrant.name in plan.table.save:
+        saved = set(plan.saved_columns(entrant))
+        if exposing := plan.exposing_input(entrant):
+            yield f'it is not saved, since in "{exposing}" {why}'
+        elif left_out := [plan.sample.targets[column].name for column in entrant.columns if column not in saved]:
+            yield f"it is not saved for {listing(left_out)}, since {why}"

@@ -66,8 +66,8 @@ def write_model(fits: Sequence[Fitted], source: Source, folder: Path) -> None:
             for fit, call in zip(fits, calls, strict=True)
         ),
         transform=transform and SavedCall(plugin=transform.name, options=dict(transform.options)),
-        kept_regions=source.kept_regions,
-        region_names=source.record.region_names,
+        kept_regions=tuple(sample.kept_regions.tolist()),
+        region_names=source.record.region_names and sample.names_of(sample.kept_regions),
         confounds=sample.confounds,
         residualize="edges" if sample.residualize_edges else "targets",
         covariates=entrant.codings,

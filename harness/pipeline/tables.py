@@ -11,8 +11,9 @@ import pyarrow as pa
 from ..cohort.sample import Sample
 from ..experiments.entering import Entered
 from ..experiments.fitting import Fitted
-from ..experiments.patterns import haufe_patterns, reliability
+from ..experiments.patterns import haufe_patterns
 from ..experiments.permutations import first_repeat_scores
+from ..experiments.seeds import Trained
 from ..fits.outcome import Failure, score_columns
 from ..fits.task import Entrant, known_mean, scored_values
 from ..folds.fold import Fold
@@ -25,23 +26,23 @@ from .records import record_run
 
 def gather(plan: Plan, entered: Sequence[Entered], scratch: Path) -> Stored:
     parts: dict[str, list[pa.Table]] = {name: [] for name in SCHEMAS}
-    tested: dict[tuple[Fold, ...], _Tested] = {}
-    reliabilities = {}
+    tested: dict[tuple[tuple[Fold, ...], int], _Tested] = {}
+    withheld = {}
 
-    def predictions(name: str, entrant: Entrant, folds: tuple[Fold, ...], fits: list[Fitted], **more: int) -> None:
-        if folds not in tested:
-            tested[folds] = _Tested.of(entrant.sample, folds)
-        parts[name].append(_table(name, entrant, _predictions(tested[folds], entrant, fits) | more))
+    def predictions(name: str, entrant: Entrant, folds: tuple[Fold, ...], trained: Trained, **more: int) -> None:
+        if (key := (folds, len(trained.folds))) not in tested:
+            tested[key] = _Tested.of(entrant.sample, trained.folds)
+        parts[name].append(_table(name, entrant, _predictions(tested[key], entrant, trained.fits) | more))
 
     for one in entered:
-        if isinstance(one.folds, Failure) or not one.folds:
+        if isinstance(one.folds, Failure) or not one.folds.fits:
             continue
         predictions("predictions", one.entrant, one.plan.folds.all, one.folds)
-        for size, fits in one.sizes.items():
-            if not isinstance(fits, Failure):
-                predictions("curves", one.entrant, one.plan.sizes[size], fits, size=size)
+        for size, trained in one.sizes.items():
+            if not isinstance(trained, Failure):
+                predictions("curves", one.entrant, one.plan.sizes[size], trained, size=size)
         if one.nulls and not isinstance(one.nulls, Failure):
-            for (target, metric), true in first_repeat_scores(one.plan, one.folds).items():
+            for (target, metric), true in first_repeat_scores(one.plan, one.folds.fits).items():
                 values = np.hstack([true, *(null[target, metric] for null in one.nulls)])
                 columns = {"target": target, "metric": metric, "permutation": np.arange(len(values)), "value": values}
                 parts["permutations"] += (
@@ -49,20 +50,19 @@ def gather(plan: Plan, entered: Sequence[Entered], scratch: Path) -> Stored:
                 )
         if one.entrant.name in one.plan.table.explain:
             file, rows = plan.edges.locate(one.plan.sample, scratch)
-            cohort = Connectomes.of(np.load(file, mmap_mode="r"), rows)
-            parts["patterns"] += _patterns(plan, one.entrant, haufe_patterns(one.folds, cohort))
-            if one.halves and not isinstance(one.halves, Failure):
-                first, second = (haufe_patterns(half, cohort) for half in one.halves)
-                reliabilities[one.entrant] = {name: reliability(first[name], second[name]) for name in first}
+            patterns = haufe_patterns(one.plan, one.folds.fits, Connectomes.of(np.load(file, mmap_mode="r"), rows))
+            parts["patterns"] += _patterns(one.entrant, patterns.values)
+            withheld[one.entrant] = patterns.withheld
     tables = {name: pa.concat_tables(parts[name] or [schema.empty_table()]) for name, schema in SCHEMAS.items()}
-    return Stored(record_run(plan, entered, reliabilities), **tables)
+    return Stored(record_run(plan, entered, withheld), **tables)
 
 
 @dataclass(frozen=True, eq=False)
 class _Tested:
     """The test subjects of all folds, end to end. It is made once, so that every model has the same."""
 
-    starts: Mapping[Fold, int]
+    starts: Mapping[tuple[int, int], int]
+    """By repeat and fold."""
     subjects: Indices
     repeat: Indices
     fold: Indices
@@ -78,7 +78,9 @@ class _Tested:
             observed.append(values[rows])
             means.append(known_mean(values[fold.final]))
         return cls(
-            dict(zip(folds, np.cumsum([0, *counts[:-1]]).tolist(), strict=True)),
+            dict(
+                zip(((fold.repeat, fold.number) for fold in folds), np.cumsum([0, *counts[:-1]]).tolist(), strict=True)
+            ),
             np.concatenate(subjects),
             np.repeat([fold.repeat for fold in folds], counts),
             np.repeat([fold.number for fold in folds], counts),
@@ -96,7 +98,8 @@ def _predictions(tested: _Tested, entrant: Entrant, fits: Sequence[Fitted]) -> d
     scores = {column: np.empty((len(predicted), len(classes))) for column, classes in classed.items()}
     for fit in fits:
         task, outputs = fit.task, fit.outcome.predicted
-        rows = slice(tested.starts[task.fold], tested.starts[task.fold] + len(outputs))
+        start = tested.starts[task.fold.repeat, task.fold.number]
+        rows = slice(start, start + len(outputs))
         predicted[rows, task.columns] = outputs[:, : len(task.columns)]
         for column, own in zip(task.columns, score_columns(task.targets), strict=True) if classed else ():
             if column in scores:
@@ -127,9 +130,8 @@ def _predictions(tested: _Tested, entrant: Entrant, fits: Sequence[Fitted]) -> d
     }
 
 
-def _patterns(plan: Plan, entrant: Entrant, patterns: Mapping[str, Floats]) -> list[pa.Table]:
-    source = plan.sources[entrant.sample.datasets[0]]
-    names = pa.array(source.record.region_names or [str(number + 1) for number in np.flatnonzero(source.kept_regions)])
+def _patterns(entrant: Entrant, patterns: Mapping[str, Floats]) -> list[pa.Table]:
+    names = pa.array(entrant.sample.names_of(entrant.sample.kept_regions))
     one, other = (names.take(ends) for ends in np.tril_indices(len(names), -1))
     return [
         _table(

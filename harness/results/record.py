@@ -49,6 +49,13 @@ class TargetRecord(Record):
     best: float | None = None
     """For a simulated target, the best r or accuracy that any model can expect."""
 
+    @property
+    def patterns(self) -> dict[str, str | None]:
+        """The names of its edge patterns, each with the class that a positive value points to."""
+        if len(self.classes) > 2:
+            return {f"{self.name}: {label}": label for label in self.classes}
+        return {self.name: self.classes[-1] if self.classes else None}
+
     def published(self) -> "TargetRecord":
         """Classes of a few subjects each may be families or people, so they are numbered and not named."""
         if not may_identify(len(self.classes), self.subjects):
@@ -68,6 +75,8 @@ class SplitRecord(Record):
     test: int
     """This and the two above count the subjects of the first fold."""
     fingerprint: str
+    stratified_by: tuple[str, ...] = ()
+    """The columns that the folds were stratified by, or that a holdout's parts were matched on."""
 
 
 class ChosenRecord(Record):
@@ -116,13 +125,15 @@ class ModelRecord(Record):
     device: str = "cpu"
     environment: tuple[str, ...] = ()
     fits: int = 0
+    trainings: int = 1
+    """On a holdout, how often it was trained, each time with another seed."""
+    deterministic: bool = False
+    """Whether its predictions are known not to depend on the seed."""
     seconds: float = 0.0
     """Summed over the fits behind its predictions and their searches, as timed when each was run."""
     chosen: tuple[ChosenRecord, ...] = ()
     curves: tuple[CurveRecord, ...] = ()
     tuning: TuningRecord | None = None
-    reliability: dict[str, float | None] = {}
-    """By target, with `explain`: the correlation between the patterns of two disjoint halves of the cohort."""
     notes: tuple[str, ...] = ()
     """Warnings from its fits, and further experiments that failed or were not run."""
 
@@ -132,14 +143,24 @@ class BenchmarkRecord(Record):
     dataset: str
     test_dataset: str | None = None
     subjects: int
+    """Those who were selected, and have at least one target."""
     dropped: dict[str, int]
     """Counts of subjects, by reason."""
     missing_edges: int
     """How many edges, over all subjects, were missing and became 0."""
     subjects_with_missing_edges: int
     dropped_regions: int = 0
+    dropped_region_names: tuple[str, ...] = ()
+    regions: int | None = None
+    """How many were used. Without it, the dataset's."""
+    how_read: tuple[str, ...] = ()
+    """Sentences on how the dataset's files were read."""
     duplicates: int = 0
     """Subjects whose connectome another has too, outside their group. Only `allow_duplicates` lets them in."""
+    near_copies: int = 0
+    """Subjects who were put in one group with a near copy of their connectome."""
+    separated_copies: int = 0
+    """Test subjects with a near copy on the other side of a given split."""
     grouped_by: tuple[str, ...]
     groups: int
     confounds: tuple[str, ...]

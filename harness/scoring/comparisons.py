@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..interface.arrays import Floats
-from ..interface.metrics import Comparator, Contrast, Estimate, Evidence
-from .estimates import Result
+from ..interface.metrics import Comparator, Contrast, Estimate, Evidence, Metric
+from .estimates import Result, effective_count
 
 ROUNDING = 1e-10
 """Scores that agree to this share of their size are equal."""
@@ -35,18 +35,39 @@ def compare(
     # A t-test is blind to scale, and would find a difference in the rounding of two equivalent models.
     equal = _largest(difference) <= ROUNDING * _largest(baseline.paired)
     if equal:
-        difference = replace(difference, value=0.0, replicates=np.abs(difference.replicates) * 0)
+        difference = replace(difference, value=0.0, replicates=np.abs(difference.replicates) * 0, added=())
+    difference = _for_test(difference, model)
     if difference.scheme == "none":
         return Compared(difference)
     subjects = (model.scored, baseline.scored) if model.scored and baseline.scored else None
-    contrast = Contrast(metric, difference, subjects)
+    contrast = Contrast(metric, difference, subjects, model.long_tail)
+    design = baseline.design if baseline.design == "seeded-holdout" else model.design
     for name, comparator in comparators.items():
         takes_metric = comparator.metrics is None or (metric in comparator.metrics and not mean)
-        if takes_metric and model.design in comparator.designs:
+        if takes_metric and design in comparator.designs:
             evidence = comparator.test(contrast)
             if evidence and (equal or not math.isnan(evidence.p)):
                 return Compared(difference, name, Evidence(0.0, 1.0) if equal else evidence)
     return Compared(difference)
+
+
+def p_against_chance(result: Result, metric: Metric) -> float:
+    """Two-sided, and 1 for a score that is worse than chance. NaN where there is no level of chance or no error."""
+    from scipy.special import stdtr
+
+    score = _for_test(result.own, result)
+    if metric.chance is None or not math.isfinite(score.value + score.standard_error):
+        return math.nan
+    gain = (score.value - metric.chance) * (1 if metric.higher_is_better else -1)
+    if gain <= ROUNDING:
+        return 1.0
+    return float(2 * stdtr(score.degrees, -gain / score.standard_error)) if score.standard_error else 0.0
+
+
+def _for_test(estimate: Estimate, result: Result) -> Estimate:
+    if not (result.long_tail or result.rare_class):
+        return estimate
+    return replace(estimate, most_degrees=min(estimate.most_degrees, 2 * effective_count(estimate)))
 
 
 def benjamini_hochberg(p: Floats) -> Floats:

@@ -9,6 +9,7 @@ from ..interface.metrics import Estimate, Metric, Scored
 from ..results.record import SplitRecord
 from .estimates import Result, Results, has_mean, mean_over_targets
 from .folds import FoldScores, TestFold, average, is_given, reported, score_fold
+from .irregular import widened
 from .predictions import Tested, count_subjects
 
 
@@ -57,7 +58,8 @@ def _results(targets: Sequence[Tested], metric: Metric, grid: FoldScores, repeat
     for row in given:
         value, folds = float(values[row]), float(meaningful[row] / repeats)
         estimates = (Estimate(value, replicates[row], "folds", folds) for replicates in (own, paired))
-        results[targets[row].target] = Result(next(estimates), next(estimates), "folds", targets[row].subjects)
+        result, first = Result(next(estimates), next(estimates), "folds", targets[row].subjects), targets[row].repeat(0)
+        results[first.target] = widened(result, metric, first.scored, first.fold_of_rows)
     mean = None
     if has_mean(metric, len(given)):
         folds = float(grid.meaningful[given].any(0).sum() / repeats)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..interface.metrics import Design, Estimate, Metric, Scored
+from ..interface.metrics import Design, Estimate, Metric, Scored, Variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,10 @@ class Result:
     design: Design
     subjects: int
     scored: Scored | None = None
-    """The test subjects, for one target of a holdout."""
+    """The test subjects, for one target of a holdout that was trained once."""
+    long_tail: bool = False
+    rare_class: bool = False
+    """This and the one above are of the target, or of any that a mean is over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,47 @@ def has_mean(metric: Metric, targets: int) -> bool:
 def mean_over_targets(results: Sequence[Result], design: Design, units: float, subjects: int) -> Result:
     """From results whose replicates line up."""
     own, paired = [result.own for result in results], [result.paired for result in results]
-    return Result(_mean(own, units), _mean(paired, units), design, subjects)
+    long_tail, rare_class = any(one.long_tail for one in results), any(one.rare_class for one in results)
+    return Result(_mean(own, units), _mean(paired, units), design, subjects, None, long_tail, rare_class)
+
+
+def mean_over_seeds(results: Sequence[Result]) -> Result:
+    """From one result per training on the same holdout. A lucky seed is an error that no resampling shows."""
+    if len(results) == 1:
+        return results[0]
+    values = [result.own.value for result in results]
+    between = Variance(float(np.var(values, ddof=1)) / len(values), len(values) - 1)
+
+    def mean(estimates: Sequence[Estimate]) -> Estimate:
+        replicates = np.mean([estimate.replicates for estimate in estimates], axis=0)
+        first = estimates[0]
+        return replace(first, value=float(np.mean(values)), replicates=replicates, added=(*first.added, between))
+
+    own, paired = mean([result.own for result in results]), mean([result.paired for result in results])
+    return replace(results[0], own=own, paired=paired, design="seeded-holdout", scored=None)
+
+
+def score_interval(result: Result, metric: Metric) -> tuple[float | None, float | None]:
+    """The 95% interval of a model's own score, where one can be trusted."""
+    estimate = result.own
+    if result.long_tail and metric.needs_short_tails:
+        return None, None
+    # A few sites' squared errors are long-tailed, whatever the target is like.
+    if result.long_tail or (metric.needs_short_tails and estimate.scheme == "jackknife"):
+        estimate = replace(estimate, most_degrees=max(1, effective_count(estimate) - 1))
+    return bounded_interval(estimate, metric.bounds)
+
+
+def effective_count(estimate: Estimate) -> float:
+    """How many equal replicates would make up its variance: (sum of squares)^2 / the sum of fourth powers.
+
+    Twice this is Satterthwaite's degrees of freedom for a variance whose terms are long-tailed.
+    """
+    known = estimate.replicates[np.isfinite(estimate.replicates)]
+    if len(known) < 2 or not np.ptp(known):
+        return math.inf
+    squares = ((known - known.mean()) / np.ptp(known)) ** 2
+    return float(squares.sum() ** 2 / np.sum(squares**2)) * min(1, estimate.units / len(known))
 
 
 def bounded_interval(estimate: Estimate, bounds: tuple[float, float]) -> tuple[float | None, float | None]:
@@ -61,7 +104,8 @@ def _log_interval(estimate: Estimate, bounds: tuple[float, float]) -> tuple[floa
     value, replicates = side * (estimate.value - bound), side * (estimate.replicates - bound)
     if value <= 0 or (replicates <= 0).any():
         return None
-    logarithms = replace(estimate, value=math.log(value), replicates=np.log(replicates))
+    added = tuple(Variance(part.value / value**2, part.degrees) for part in estimate.added)
+    logarithms = replace(estimate, value=math.log(value), replicates=np.log(replicates), added=added)
     with np.errstate(over="ignore"):
         low, high = sorted((bound + side * np.exp(logarithms.interval())).tolist())
     return low, high
@@ -79,4 +123,5 @@ def _mean(estimates: Sequence[Estimate], units: float) -> Estimate:
     known = np.isfinite(centred)
     with np.errstate(all="ignore"):
         replicates = np.sum(centred, axis=0, where=known) / known.sum(0) + values.mean()
-    return replace(estimates[0], value=float(values.mean()), replicates=replicates, units=units)
+    added = Variance(sum(part.value for one in estimates for part in one.added) / len(estimates) ** 2, math.inf)
+    return Estimate(float(values.mean()), replicates, estimates[0].scheme, units, (added,))

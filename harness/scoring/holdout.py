@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ..interface.arrays import Floats, Indices
 from ..interface.metrics import Design, Estimate, Metric, Scheme
-from .estimates import Result, Results, has_mean, mean_over_targets
+from .estimates import Result, Results, has_mean, mean_over_seeds, mean_over_targets
 from .folds import TestFold, reported, score_fold
+from .irregular import is_irregular, widened
 from .predictions import Tested, count_subjects, number_groups
 
 RESAMPLES = 1000
@@ -33,34 +34,53 @@ class Resampling:
             yield self.counts[start : start + step].take(groups, 1).astype(float)
 
 
-def scheme_for(groups: int) -> Scheme:
-    """With few groups the bootstrap is too narrow, and with very few nothing can be trusted."""
-    return "bootstrap" if groups >= FEWEST_FOR_BOOTSTRAP else "jackknife" if groups >= FEWEST_FOR_JACKKNIFE else "none"
+def scheme_for(groups: int, irregular: bool) -> Scheme:
+    """With few groups, a long tail or a rare class, the bootstrap is too narrow. With very few, nothing is valid."""
+    if groups < FEWEST_FOR_JACKKNIFE:
+        return "none"
+    return "jackknife" if irregular or groups < FEWEST_FOR_BOOTSTRAP else "bootstrap"
 
 
-@lru_cache(maxsize=2)
-def resample(groups: int, seed: int) -> Resampling:
+@lru_cache(maxsize=4)
+def resample(scheme: Scheme, groups: int, seed: int) -> Resampling:
     """It depends on nothing else, so all models share it, and adding one changes no other's interval."""
-    scheme = scheme_for(groups)
-    if scheme != "bootstrap":
-        return Resampling(scheme, 1 - np.eye(groups if scheme == "jackknife" else 0, groups, dtype=np.uint8))
     random = np.random.default_rng([*b"bootstrap", seed])
-    draws = (np.bincount(random.integers(groups, size=groups), minlength=groups) for _ in range(RESAMPLES))
-    return Resampling(scheme, np.stack([draw.astype(np.uint8) for draw in draws]))
+    if scheme == "bootstrap":
+        draws = (np.bincount(random.integers(groups, size=groups), minlength=groups) for _ in range(RESAMPLES))
+        return Resampling(scheme, np.stack([draw.astype(np.uint8) for draw in draws]))
+    # Many groups are left out in random blocks, so that the work grows no faster than the bootstrap's.
+    blocks = min(groups, RESAMPLES) if scheme == "jackknife" else 0
+    return Resampling(scheme, (random.permutation(groups) % RESAMPLES != np.arange(blocks)[:, None]).view(np.uint8))
 
 
 def score_holdout(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed: int) -> dict[str, Results]:
-    """By metric, for targets of one kind."""
+    """By metric, for targets of one kind. A model that was trained several times gets the mean over its trainings."""
+    repeats = range(min(tested.repeats for tested in targets))
+    trainings = [_score_training([tested.repeat(number) for tested in targets], metrics, seed) for number in repeats]
+    found = {}
+    for name, first in trainings[0].items():
+        each = [training[name] for training in trainings]
+        results = {target: mean_over_seeds([one.targets[target] for one in each]) for target in first.targets}
+        means = [one.mean for one in each if one.mean]
+        found[name] = Results(results, mean_over_seeds(means) if means else None, first.meaningful)
+    return found
+
+
+def _score_training(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed: int) -> dict[str, Results]:
     numbers = number_groups(targets)
     groups, subjects = max(int(each.max()) for each in numbers) + 1, count_subjects(targets)
-    # The mean needs the same resamples for every target. A target that few of the groups have needs its own as well.
-    shared = resample(groups, seed)
+    irregular = [is_irregular(tested.scored) for tested in targets]
+    # The mean needs the same resamples for every target. A target that those do not suit needs its own as well.
+    shared = resample(scheme_for(groups, any(irregular)), groups, seed)
     aligned, alone = [], []
-    for tested, each in zip(targets, numbers, strict=True):
+    for tested, each, is_odd in zip(targets, numbers, irregular, strict=True):
         present, renumbered = np.unique(each, return_inverse=True)
         aligned.append(_score_target(tested, metrics, shared, each))
-        few = len(present) < min(groups, FEWEST_FOR_BOOTSTRAP)
-        alone.append(_score_target(tested, metrics, resample(len(present), seed), renumbered) if few else aligned[-1])
+        scheme = scheme_for(len(present), is_odd)
+        if scheme == shared.scheme and (scheme == "bootstrap" or len(present) == groups):
+            alone.append(aligned[-1])
+        else:
+            alone.append(_score_target(tested, metrics, resample(scheme, len(present), seed), renumbered))
     found = {}
     for name, metric in metrics.items():
         given = [each[name] for each in aligned if name in each]
@@ -94,7 +114,8 @@ def _score_target(
         value = float(reported(metric, found.score, found.reference))
         own = Estimate(value, reported(metric, score, reference), resampling.scheme, units)
         paired = replace(own, replicates=reported(metric, score, found.reference))
-        results[name] = Result(own, paired, _design(units, tested.subjects), tested.subjects, fold.scored)
+        result = Result(own, paired, _design(units, tested.subjects), tested.subjects, fold.scored)
+        results[name] = widened(result, metric, fold.scored, groups)
     return results
 
 

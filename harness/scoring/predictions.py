@@ -33,6 +33,25 @@ class Tested:
     subjects: int
     rows: pa.Table
 
+    @property
+    def repeats(self) -> int:
+        """On a holdout, how often the model was trained."""
+        return len(self.rows) // self.subjects
+
+    @property
+    def fold_of_rows(self) -> Indices:
+        return np.repeat(self.folds, np.diff(self.starts, append=len(self.rows)))
+
+    def repeat(self, number: int) -> "Tested":
+        """The rows of one repeat."""
+        if self.repeats == 1:
+            return self
+        rows = slice(number * self.subjects, (number + 1) * self.subjects)
+        scored = Scored(*(values[..., rows] for values in vars(self.scored).values()))
+        within = (rows.start <= self.starts) & (self.starts < rows.stop)
+        starts, folds = self.starts[within] - rows.start, self.folds[within]
+        return Tested(self.target, scored, self.training_mean[rows], starts, folds, self.subjects, self.rows[rows])
+
 
 Key = tuple[str, str, int | None]
 """A benchmark, a model, and for a learning curve the size."""
@@ -43,7 +62,7 @@ def read_tested(table: pa.Table, benchmarks: Sequence[BenchmarkRecord]) -> dict[
     sized = ["size"] if "size" in table.column_names else []
     runs = split_rows(table, ["benchmark", "model", *sized, "target"])
     records = {
-        (benchmark.name, target.name): (position, target.classes, benchmark.split.folds)
+        (benchmark.name, target.name): (position, target.classes, benchmark.split)
         for benchmark in benchmarks
         for position, target in enumerate(benchmark.targets)
     }
@@ -53,15 +72,16 @@ def read_tested(table: pa.Table, benchmarks: Sequence[BenchmarkRecord]) -> dict[
     first: dict[tuple[str, str], pa.Table] = {}
     for key in sorted(runs, key=lambda key: records[key[0], key[-1]][0]):
         benchmark, model, *size, target = key
-        _, classes, folds = records[benchmark, target]
-        who = runs[key].select(["repeat", "fold", "subject"])
-        # Comparisons pair the models' rows by position.
-        if not size and not who.equals(first.setdefault((benchmark, target), who)):
-            raise _altered(f'of "{model}" for "{target}" are not of the same subjects, in order, as the other models\'')
+        _, classes, split = records[benchmark, target]
         try:
-            tested = _read_target(runs[key], target, classes, folds)
+            tested = _read_target(runs[key], target, classes, split.folds)
         except (ValueError, TypeError) as error:
             raise _altered(f'of "{model}" for "{target}" cannot be read ({error})') from error
+        # Comparisons pair the models' rows by position. On a holdout, so do the trainings of one model.
+        parts = map(tested.repeat, range(tested.repeats)) if split.design == "holdout" else [tested]
+        for who in () if size else (part.rows.select(["fold", "subject"]) for part in parts):
+            if len(tested.rows) % tested.subjects or not who.equals(first.setdefault((benchmark, target), who)):
+                raise _altered(f'of "{model}" for "{target}" are not of the same subjects, in order, as the others')
         found.setdefault((benchmark, model, size[0] if size else None), []).append(tested)
     return found
 

@@ -114,6 +114,8 @@ class Benchmark(Options):
     exclude: Names = ()
     split: Split = Split()
     test_dataset: str | None = None
+    seeds: Count = 3
+    """On a holdout, how often each stochastic model is trained."""
     models: SomeNames | None = None
     baseline: str | None = None
     metrics: SomeNames | None = None
@@ -171,7 +173,7 @@ class DatasetKeys(Options):
 
     plugin: str | None = None
     kinds: dict[str, Kind] = {}
-    impute: Literal["zero", "drop-regions"] = "zero"
+    impute: Literal["auto", "zero", "drop-regions"] = "auto"
     missing: CellsByColumn = {}
     valid: CellsByColumn = {}
 

@@ -38,6 +38,7 @@ tune = {{ trials = {trials}, space = "he2020" }}
 dataset = "abide"
 targets = ["age"]
 split = {{ column = "part" }}
+seeds = 1
 """
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from harness.leaderboard.board import CurvePoint, Leaderboard, PermutationTest, Score
+from harness.leaderboard.board import CurvePoint, Leaderboard, PatternRecord, PermutationTest, Score
 from harness.results.record import ChosenRecord, CurveRecord, ModelRecord, TuningRecord
 from harness.results.stored import SCHEMAS
 
@@ -16,7 +16,7 @@ def full_board(models: int, targets: int, regions: int, subjects: int = 200) -> 
     """The leaderboard and its patterns. The first model has permutations and patterns; the others train and tune."""
     names = [f"score_{number + 1}" for number in range(targets)]
     stored = simulate(subjects, targets, models, 10, permutations=999, dropped={"no connectome": 12})
-    records = (_explained(names), *(_tuned(number) for number in range(2, models + 1)))
+    records = (_explained(), *(_tuned(number) for number in range(2, models + 1)))
     benchmark = stored.run.benchmarks[0].model_copy(update={"models": records})
     dataset = stored.run.datasets[0].model_copy(update={"regions": regions})
     run = stored.run.model_copy(update={"benchmarks": (benchmark,), "datasets": (dataset,)})
@@ -24,6 +24,12 @@ def full_board(models: int, targets: int, regions: int, subjects: int = 200) -> 
     [standings] = board.benchmarks
     experiments = {
         "curves": tuple(_point(score, size) for score in standings.scores for size in (25, 50, 100, 180)),
+        "patterns": tuple(
+            PatternRecord(
+                model="model_1", target=name, name=name, points_to=None, metric="r", p=0.02, above_chance=True
+            )
+            for name in names
+        ),
         "permutations": tuple(
             PermutationTest(p=0.001, p_family=0.02, **score.model_dump())
             for score in standings.scores
@@ -33,13 +39,9 @@ def full_board(models: int, targets: int, regions: int, subjects: int = 200) -> 
     return board.model_copy(update={"benchmarks": (standings.model_copy(update=experiments),)}), _noise(names, regions)
 
 
-def _explained(targets: list[str]) -> ModelRecord:
+def _explained() -> ModelRecord:
     chosen = (ChosenRecord(option="lambda", value=10**fold, repeat=0, fold=fold, at_edge=not fold) for fold in range(3))
-    reliability = {target: index / len(targets) for index, target in enumerate(targets)}
-    return ModelRecord.model_validate(
-        {"name": "model_1", "plugin": "simulated", "status": "done", "fits": 10, "seconds": 2}
-        | {"chosen": tuple(chosen), "reliability": reliability}
-    )
+    return ModelRecord(name="model_1", plugin="simulated", status="done", fits=10, seconds=2, chosen=tuple(chosen))
 
 
 def _tuned(number: int) -> ModelRecord:

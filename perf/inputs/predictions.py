@@ -42,15 +42,17 @@ def store(
 
     `observed` is by target: [subjects], NaN where missing. `predicted` is by model and target: [repeats, subjects] or
     [subjects], and for a class target scores with a last axis of classes. `folds` is [repeats, subjects] or [subjects].
-    Without it, the subjects are the test set of a holdout whose training mean is 0.
+    Without it, the subjects are the test set of a holdout whose training mean is 0, and repeats are trainings.
     """
     classes, count = classes or {}, len(next(iter(observed.values())))
-    fold = np.zeros((1, count), int) if folds is None else np.atleast_2d(folds)
     subjects = pa.array([f"sub-{number:06}" for number in range(count)])
     families = subjects if groups is None else pa.array([f"family-{number}" for number in groups])
     tables = [PREDICTIONS.empty_table()]
     for model, by_target in predicted.items():
         for target, values in by_target.items():
+            labels = classes.get(target, ())
+            trainings = len(values) if values.ndim > 1 + bool(labels) else 1
+            fold = np.zeros((trainings, count), int) if folds is None else np.atleast_2d(folds)
             repeat, subject = np.nonzero(np.broadcast_to(~np.isnan(observed[target]), fold.shape))
             order = np.lexsort((fold[repeat, subject], repeat))
             repeat, subject = repeat[order], subject[order]
@@ -58,7 +60,7 @@ def store(
             columns = {name: pa.repeat(value, len(subject)) for name, value in names.items()}
             columns |= {"repeat": repeat, "fold": fold[repeat, subject]}
             columns |= {"subject": subjects.take(subject), "group": families.take(subject)}
-            truth, labels = observed[target][subject], classes.get(target, ())
+            truth = observed[target][subject]
             guess = np.broadcast_to(values, fold.shape + values.shape[-1:] * bool(labels))[repeat, subject]
             if labels:
                 columns |= _class_columns(truth, guess, labels)
@@ -82,7 +84,7 @@ def store(
             TargetRecord(name=name, classes=classes.get(name, ()), subjects=np.sum(~np.isnan(values)))
             for name, values in observed.items()
         ],
-        "split": _split(fold, holdout=folds is None),
+        "split": _split(np.atleast_2d(np.zeros(count, int) if folds is None else folds), holdout=folds is None),
         "data_fingerprint": "simulated",
         "metrics": metrics,
         "baseline": next(iter(predicted), "none"),

@@ -9,11 +9,13 @@ from harness import Comparator, Contrast, Evidence, Factories, hookimpl
 
 from .scores import correlation
 
+_STEIGER_MARGIN = 1.05
+
 
 @hookimpl
 def harness_comparators() -> Factories:
     specific = partial(Comparator, designs=("holdout",), preference=2)
-    general = partial(Comparator, designs=("holdout", "grouped-holdout"), preference=1)
+    general = partial(Comparator, designs=("holdout", "grouped-holdout", "seeded-holdout"), preference=1)
     return {
         "corrected-t": lambda: Comparator(partial(replicate_t, "folds"), ("folds",), preference=1),
         "steiger": lambda: specific(steiger, metrics=("r",)),
@@ -53,7 +55,13 @@ def steiger(contrast: Contrast) -> Evidence | None:
         (model.predicted, baseline.predicted),
     )
     first, second, between = (float(correlation(*pair, model.weights)) for pair in pairs)
-    return steiger_z(first, second, between, len(model.observed))
+    evidence = steiger_z(first, second, between, len(model.observed))
+    # It assumes normal values. With a long tail, it stands only where resampling shows no more error than it does.
+    if evidence and contrast.long_tailed:
+        resampled = replicate_t(contrast.difference.scheme, contrast)
+        if resampled and abs(evidence.statistic) > _STEIGER_MARGIN * abs(resampled.statistic):
+            return None
+    return evidence
 
 
 def mcnemar(contrast: Contrast) -> Evidence | None:

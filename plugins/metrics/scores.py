@@ -16,13 +16,13 @@ def harness_metrics() -> Factories:
     batched = partial(Metric, batched=True)
     share = partial(batched, kind="class", unitless=True, bounds=(0, 1))
     return {
-        "r": lambda: batched(pearson_r, unitless=True, needs_spread=True, bounds=(-1, 1), default=0),
+        "r": lambda: batched(pearson_r, unitless=True, needs_spread=True, bounds=(-1, 1), default=0, chance=0),
         "mae": lambda: batched(absolute_error, higher_is_better=False, bounds=(0, np.inf), default=1),
-        "mse": lambda: batched(squared_error, higher_is_better=False, bounds=(0, np.inf)),
-        "cod": lambda: batched(squared_error, unitless=True, relative=True, bounds=(-np.inf, 1), default=2),
+        "mse": lambda: batched(squared_error, higher_is_better=False, bounds=(0, np.inf), needs_short_tails=True),
+        "cod": lambda: batched(squared_error, unitless=True, relative=True, bounds=(-np.inf, 1), default=2, chance=0),
         "balanced-accuracy": lambda: share(balanced_accuracy, needs_spread=True, default=3),
         "accuracy": lambda: share(accuracy, default=4),
-        "auc": lambda: share(area_under_curve, needs_spread=True, default=5),
+        "auc": lambda: share(area_under_curve, needs_spread=True, default=5, chance=0.5),
     }
 
 

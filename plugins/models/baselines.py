@@ -27,7 +27,7 @@ class Mean(Model):
 
     @property
     def traits(self) -> Traits:
-        return Traits(independent=True, saves=True, constant=True)
+        return Traits(independent=True, deterministic=True, saves=True, constant=True)
 
     def memory(self, workload: Workload) -> int:
         return 32 * workload.subjects * workload.targets
@@ -49,7 +49,7 @@ class Covariates(Model):
 
     @property
     def traits(self) -> Traits:
-        return Traits(independent=True, saves=True, columns=self.columns)
+        return Traits(independent=True, deterministic=True, saves=True, columns=self.columns)
 
     def memory(self, workload: Workload) -> int:
         return 32 * workload.subjects * (workload.targets + len(self.columns))

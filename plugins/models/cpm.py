@@ -42,7 +42,7 @@ class CPM(Model):
 
     @property
     def traits(self) -> Traits:
-        return Traits(independent=True, saves=True)
+        return Traits(independent=True, deterministic=True, saves=True)
 
     def memory(self, workload: Workload) -> int:
         block = 20 * workload.subjects * _NARROWEST_BLOCK

@@ -1,10 +1,11 @@
 """The fully connected network of He et al. (2020), figure 1."""
 
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from harness import Factories, OneOrMore, Workload, hookimpl
+from harness import Factories, OneOrMore, Predictor, State, Target, Workload, hookimpl
 
 from .networks import weights
 from .networks.network import BATCHED_SPACE, BatchedNetwork, Units
@@ -52,6 +53,12 @@ class FNN(BatchedNetwork):
             found += weights.batch_norm(f"norm{number}", units) if self.batch_norm else []
             width = units
         return found + weights.dense("output", width, outputs, len(self.hidden) + 1 == self.l2_layer)
+
+    def restore(self, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
+        """With the layers that were saved, which a preset of another release may not have."""
+        kernels = takewhile(state.__contains__, (f"dense{number}.kernel" for number in count(1)))
+        saved = self.model_copy(update={"layers": tuple(state[name].shape[-1] for name in kernels), "depth": None})
+        return BatchedNetwork.restore(saved, state, targets, regions)
 
     def working_values(self, workload: Workload) -> int:
         batch = self.ensemble * min(self.batch_size, workload.subjects)

@@ -105,9 +105,9 @@ def test_nothing_is_estimated_from_a_test_subjects_edges_or_confounds(study, unt
 
 
 def test_all_models_get_the_same_subjects_folds_and_targets(untouched):
-    shared = ["repeat", "fold", "subject", "observed", "observed_class", "training_mean", "size"]
+    shared = ["fold", "subject", "observed", "observed_class", "training_mean", "size"]
     for _, rows in untouched.groupby(["benchmark", "target"]):
-        first, *others = (own[shared].reset_index(drop=True) for _, own in rows.groupby("model"))
+        first, *others = (own[shared].reset_index(drop=True) for _, own in rows.groupby(["model", "repeat"]))
         assert len(others) >= 3
         assert all(first.equals(other) for other in others)
 
@@ -146,7 +146,7 @@ def test_families_never_straddle_an_outer_or_an_inner_split(study):
     )
     study.write("[models.spy]\n" + "".join(tables), plugin=SPY).bench(jobs=1)
     fits = [json.loads(line) for line in (study.folder / "seen.jsonl").read_text().splitlines()]
-    assert len(fits) == 2 * (10 + 3 + 1 + 1 + 4)
+    assert len(fits) == 2 * (10 + 3 + 2 + 2 + 4)  # A holdout trains it twice, to see that it needs no seed.
     family = study.table["family"].to_numpy()
     for one, other in (pair for fit in fits for pair in fit):
         assert one and other

@@ -9,12 +9,13 @@ import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ...scoring.predictions import split_rows
 from ..board import Leaderboard
-from ..numbers import counted
-from ..outline import target_words, why_absent
+from ..numbers import counted, joined
+from ..outline import describe_patterns, on_connectomes, target_words, why_absent
 from . import curve_figures, detail_tables, score_figures, score_tables
 from .methods import methods_paragraph
-from .patterns import drawn_patterns, split_patterns
+from .patterns import drawn_patterns
 from .section import Section
 
 
@@ -33,7 +34,10 @@ def render_page(board: Leaderboard, patterns: pa.Table) -> str:
         score_figures=score_figures,
         score_tables=score_tables,
         counted=counted,
+        describe_patterns=describe_patterns,
+        on_connectomes=on_connectomes,
         drawn_patterns=drawn_patterns,
+        joined=joined,
         methods_paragraph=methods_paragraph,
         target_words=target_words,
         why_absent=why_absent,
@@ -44,7 +48,7 @@ def render_page(board: Leaderboard, patterns: pa.Table) -> str:
     return templates.get_template("page.html").render(
         run=board.run,
         sections=[Section(board.run, record, standings) for record, standings in board.sections()],
-        patterns=split_patterns(patterns),
+        patterns=split_rows(patterns, ["benchmark", "model", "target"]),
         spec=json.dumps(board.run.spec, indent=2, ensure_ascii=False),
         style=Markup(style),
         script=Markup(script),

@@ -59,10 +59,13 @@ def selections_table(section: Section) -> Table:
     return Table(["Model", "Option", "Chosen", "At an edge"], map(row, found), len(found))
 
 
-def reliability_table(section: Section) -> Table:
-    found = [(model.name, *item) for model in section.record.models for item in model.reliability.items()]
-    rows = ((model, target, value_cell(reliability, unitless=True)) for model, target, reliability in found)
-    return Table(["Model", "Target", "Reliability"], rows, len(found))
+def patterns_table(section: Section) -> Table:
+    found = section.standings.patterns
+    rows = (
+        (each.model, each.name, each.metric or ABSENT, probability_cell(each.p), "yes" if each.above_chance else "no")
+        for each in found
+    )
+    return Table(["Model", "Target", "Metric", "p, corrected", "Above chance"], rows, len(found))
 
 
 def subjects_table(section: Section) -> Table:

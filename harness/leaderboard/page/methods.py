@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from ...results.record import ModelRecord
 from ..board import MEAN
+from ..notes import on_seeds
 from ..numbers import counted, joined
+from ..outline import on_connectomes
 from ..rankings import cautions
 from .section import Section
 
@@ -22,16 +24,14 @@ def _data(section: Section) -> Iterator[str]:
     targets = _all_of(names) if len(names) <= 6 else counted(len(names), "target")
     yield (
         f"We predicted {targets} from the {'simulated ' * dataset.simulated}connectomes "
-        f"({counted(dataset.regions, 'region')}) of {counted(record.subjects, 'subject')} "
+        f"({counted(section.regions, 'region')}) of {counted(record.subjects, 'subject')} "
         f"in the dataset{'s' * (len(section.datasets) > 1)} {_all_of(d.name for d in section.datasets)}."
     )
+    yield from record.how_read
     if dropped := [f"{reason}: {count:,}" for reason, count in record.dropped.items() if count]:
         yield f"We left out a further {sum(record.dropped.values()):,} ({'; '.join(dropped)})."
     yield from cautions(record)
-    if record.dropped_regions:
-        yield f"We removed {counted(record.dropped_regions, 'region')} without signal from all subjects."
-    if record.missing_edges:
-        yield f"Missing edges, in {counted(record.subjects_with_missing_edges, 'subject')}, were set to 0."
+    yield from on_connectomes(record)
 
 
 def _design(section: Section) -> Iterator[str]:
@@ -46,6 +46,10 @@ def _design(section: Section) -> Iterator[str]:
     parts = {"training": split.train, "validation": split.validation, "test": split.test}
     sizes = f" ({joined([f'{count:,} {part}' for part, count in parts.items() if count])} subjects)"
     yield f"The design was {split.description}{sizes if split.design == 'holdout' else ''}."
+    if split.stratified_by:
+        how = "The folds were stratified by" if split.design == "folds" else "Its parts were matched on"
+        yield f"{how} {joined(split.stratified_by)}."
+    yield from on_seeds(record)
     if record.grouped_by:
         yield (
             f"Subjects linked by {' or '.join(record.grouped_by)} ({counted(record.groups, 'group')}) "
@@ -103,11 +107,11 @@ def _experiments(section: Section) -> Iterator[str]:
             f"Learning curves used nested subsets of {_all_of(f'{size:,}' for size in sizes)} training and validation "
             "subjects, with the same test subjects at every size."
         )
-    if explained := [model.name for model in record.models if model.reliability]:
+    if explained := dict.fromkeys(pattern.model for pattern in standings.patterns):
         yield (
             f"Edge patterns for {_all_of(explained)} are the covariance of each edge with the predictions on training "
-            "subjects, averaged over folds (Haufe et al., 2014). Their reliability is the correlation between the "
-            "patterns of two disjoint halves of the cohort."
+            "subjects, averaged over fits (Haufe et al., 2014). They are shown only for targets that were predicted "
+            "above chance."
         )
 
 

@@ -4,9 +4,7 @@ import base64
 import io
 import json
 import math
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 from ...interface.arrays import Floats
 from ...interface.connectomes import region_count
 from ..numbers import number
+from ..outline import sign_words
 from .plotting import Figure, shortened, text_width
 from .section import MOST_FIGURES, Section
 from .tables import Table, value_cell
@@ -28,8 +27,8 @@ _LEVELS = 15
 """Of each sign. Few levels keep the images small."""
 _NEGATIVE, _POSITIVE = (38, 118, 204), (214, 64, 42)
 
-PatternRows = dict[tuple[str, str], pa.Table]
-"""One benchmark's rows, by model and target."""
+PatternRows = Mapping[tuple[str, ...], pa.Table]
+"""By benchmark, model and the pattern's name."""
 
 
 @dataclass(frozen=True)
@@ -38,31 +37,10 @@ class Pattern:
     strongest: Table
 
 
-def split_patterns(patterns: pa.Table) -> dict[str, PatternRows]:
-    """By benchmark. Each pattern is one run of rows, so its end is found by bisection and no other row is read."""
-    columns = [patterns[name] for name in ("benchmark", "model", "target")]
-
-    def key(row: int) -> list[str]:
-        return [column[row].as_py() for column in columns]
-
-    def end_of(start: int) -> int:
-        first = key(start)
-        return bisect_left(range(len(patterns)), True, start, key=lambda row: key(row) != first)
-
-    found: dict[str, PatternRows] = defaultdict(dict)
-    start = 0
-    while start < len(patterns):
-        (benchmark, model, target), end = key(start), end_of(start)
-        found[benchmark][model, target] = patterns.slice(start, end - start)
-        start = end
-    return found
-
-
 def drawn_patterns(section: Section, rows: PatternRows) -> Iterator[Pattern]:
-    """The most reliable few."""
-    reliability = {(m.name, target): value for m in section.record.models for target, value in m.reliability.items()}
-    for key in sorted(rows, key=lambda key: -(reliability.get(key) or -1))[:MOST_FIGURES]:
-        edges = rows[key]
+    """The first few whose targets are predicted above chance."""
+    for pattern in [each for each in section.standings.patterns if each.above_chance][:MOST_FIGURES]:
+        edges = rows[section.record.name, pattern.model, pattern.name]
         values = np.nan_to_num(np.concatenate([np.from_dlpack(chunk) for chunk in edges["value"].chunks]).astype(float))
         size = region_count(len(values))
         lower = np.tril_indices(size, -1)
@@ -70,8 +48,8 @@ def drawn_patterns(section: Section, rows: PatternRows) -> Iterator[Pattern]:
         names = [edges["region_b"][0].as_py(), *(edges["region_a"][i * (i - 1) // 2].as_py() for i in range(1, size))]
         matrix = np.zeros((size, size))
         matrix[lower] = matrix.T[lower] = values
-        subtitle = f"{key[0]} · reliability {number(reliability.get(key), unitless=True)}"
-        figure = _matrix_figure(f"Edge pattern: {key[1]}", subtitle, section.simulated, matrix, names)
+        subtitle = f"{pattern.model} · red points to {sign_words(pattern)}"
+        figure = _matrix_figure(f"Edge pattern: {pattern.name}", subtitle, section.simulated, matrix, names)
         strongest = np.argsort(-np.abs(values))[:_STRONGEST]
         table = (
             [names[lower[0][k]], names[lower[1][k]], value_cell(values[k], unitless=False, signed=True)]

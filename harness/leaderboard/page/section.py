@@ -6,7 +6,8 @@ from functools import cached_property
 
 from ...results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
 from ..board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
-from ..rankings import MOST_IN_FULL, by_metric, cautions
+from ..numbers import joined
+from ..rankings import MOST_IN_FULL, by_metric, cautions, no_baseline
 
 # These bound the page's size. The files beside it hold everything.
 MOST_TARGETS = 120
@@ -39,6 +40,10 @@ class Section:
         """The one trained on, then any other that is tested on."""
         by_name = {dataset.name: dataset for dataset in self.run.datasets}
         return [by_name[name] for name in (self.record.dataset, self.record.test_dataset) if name is not None]
+
+    @property
+    def regions(self) -> int:
+        return self.record.regions or self.datasets[0].regions
 
     @property
     def simulated(self) -> bool:
@@ -79,11 +84,15 @@ class Section:
 
     @property
     def summary(self) -> list[str]:
-        """Who leads, and how the leader compares with the baseline: a first place alone may be chance."""
+        """Who leads, how the leader compares with the baseline, and what failed: a first place alone may be chance."""
         against = {
             ranking.verdict[0]: ranking.verdict[1:2] for ranking in self.rankings if ranking.entries[0].comparison
         }
-        return [sentence for lead in self.headlines for sentence in (lead, *against.get(lead, ()))]
+        leads = [sentence for lead in self.headlines for sentence in (lead, *against.get(lead, ()))]
+        untested = [sentence for sentence in self.standings.verdict if sentence == no_baseline(self.record)]
+        failed = [model.name for model in self.record.models if model.status == "failed"]
+        others = [name for name in failed if not (untested and name == self.standings.baseline)]
+        return list(dict.fromkeys([*leads, *untested, *([f"{joined(others)} failed."] if others else [])]))
 
     @cached_property
     def learning_curves(self) -> list[list[CurvePoint]]:

@@ -28,7 +28,7 @@ class KRR(Model):
 
     @property
     def traits(self) -> Traits:
-        return Traits(independent=True, shares_work=True, saves=True)
+        return Traits(independent=True, deterministic=True, shares_work=True, saves=True)
 
     def fit(self, training: Training) -> Predictor:
         return fit(training, np.unique(np.array(self.lambdas, float)), self.intercept, self.select, self.threshold)

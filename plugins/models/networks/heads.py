@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.special import log_softmax
@@ -64,12 +65,12 @@ class Heads:
         columns = [_probabilities(outputs[:, :, self.spans[position]])[:, 1] for position in self._binary]
         return np.array(columns).reshape(len(columns), outputs.shape[1]).T
 
-    def thresholds(self, chances: Floats, values: Floats, criterion: Criterion) -> Floats:
+    def thresholds(self, chances: Floats, values: Floats, criterion: Criterion | Literal["none"]) -> Floats:
         """One for each target, from the validation subjects' `chances` and values."""
         found = np.full(len(self.targets), 0.5)
         for position, chance in zip(self._binary, chances.T, strict=True):
             known = ~np.isnan(values[:, position])
-            if len(np.unique(values[known, position])) == 2:
+            if criterion != "none" and len(np.unique(values[known, position])) == 2:
                 found[position] = best_threshold(chance[known], values[known, position], criterion)
         return found
 

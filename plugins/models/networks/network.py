@@ -62,7 +62,9 @@ class Network(Model):
     smoothing: int = Field(1, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
     inner_splits: Literal["first", "all"] = Field("first", description="Those on which the epoch is chosen.")
     refit: bool = Field(True, description="Whether to train again, on all training subjects, to the chosen epoch.")
-    threshold: Criterion = Field("balanced-accuracy", description="What the cut between two classes is tuned for.")
+    threshold: Criterion | Literal["none"] = Field(
+        "balanced-accuracy", description='What the cut between two classes is tuned for. "none" takes the likelier.'
+    )
 
     @model_validator(mode="before")
     @classmethod

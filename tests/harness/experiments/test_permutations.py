@@ -103,7 +103,7 @@ def test_each_permutation_has_a_search_of_its_own(study):
         split.test = 40
         permutations.count = 5
     """)
-    assert study.bench().fits_run == (1 + 5) * (3 + 1)
+    assert study.bench().fits_run == (3 + 5) * (3 + 1)  # Three seeds and five permutations, each with three trials.
 
 
 @pytest.mark.parametrize("split", ["folds = 5", "validation = 30, test = 30"])

@@ -124,7 +124,7 @@ def test_the_markdown_shows_cost_and_every_further_experiment():
         "1 trial failed and 9 stopped early",
         "| score_1 | model_1 | r |",
         "### Learning curve by r: mean over targets",
-        "| score_2 | model_1 | 0.500 |",
+        "| score_2 | model_1 | a higher score_2 |",
         "The data is simulated",
     ):
         assert part in text

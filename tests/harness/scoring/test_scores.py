@@ -173,7 +173,7 @@ def test_under_30_groups_a_jackknife_gives_the_interval_and_errors_are_taken_on_
     unexplained = jackknife(lambda kept: np.log(1 - holdout_score("cod", kept(first))))
     assert np.log([1 - cod.high, 1 - cod.low]) == t_interval(*unexplained, 7)
     difference, error = jackknife(lambda kept: score("r", kept(second)) - score("r", kept(first)))
-    assert "(for mae and cod, on a log scale), with standard errors from a delete-one jackknife" in found.intervals
+    assert "(for mae and cod, on a log scale), with standard errors from a jackknife" in found.intervals
     versus = found.comparisons[0]
     assert (versus.test, versus.p) == ("jackknife", pytest.approx(2 * stats.t.sf(abs(difference) / error, 7)))
 

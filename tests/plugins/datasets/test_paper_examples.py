@@ -43,6 +43,8 @@ def test_each_example_is_valid_and_has_the_three_further_experiments(example):
     assert {model["plugin"] for model in models if model.get("preset") == "original"} == networks
     assert {model["plugin"] for model in models if model.get("tune", {}).get("space") == "he2020"} == networks
     assert any("sizes" in benchmark for benchmark in benchmarks)
+    assert (written["models"]["krr"]["select"], written["models"]["krr"]["intercept"]) == ("correlation", False)
+    assert all(benchmark["seeds"] == 1 for benchmark in benchmarks if "test" in benchmark["split"])
 
 
 def test_each_example_runs(example):

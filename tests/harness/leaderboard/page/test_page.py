@@ -154,7 +154,7 @@ def test_the_same_leaderboard_gives_the_same_bytes(small):
 
 
 def test_a_page_needs_no_heavy_library(small, tmp_path):
-    (tmp_path / "board.json").write_text(small[0].model_dump_json())
+    (tmp_path / "board.json").write_text(small[0].model_dump_json(exclude={"benchmarks": {0: {"patterns"}}}))
     code = """
 import sys, pathlib, pyarrow
 from harness.leaderboard.board import Leaderboard

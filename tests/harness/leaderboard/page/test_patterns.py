@@ -6,13 +6,12 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
-from harness.leaderboard.page.patterns import block_means, drawn_patterns, split_patterns
+from harness.leaderboard.page.patterns import block_means, drawn_patterns
 from harness.leaderboard.page.section import Section
 from harness.results.stored import SCHEMAS
+from harness.scoring.predictions import split_rows
 
 
 def rows_of(matrix, benchmark="simulated", model="model_1", target="score_3"):
@@ -21,9 +20,11 @@ def rows_of(matrix, benchmark="simulated", model="model_1", target="score_3"):
     return pa.table(list(zip(*rows, strict=True)), schema=SCHEMAS["patterns"])
 
 
-def draw(small, table):
-    section = Section(small[0].run, *small[0].sections()[0])
-    return list(drawn_patterns(section, split_patterns(table)["simulated"]))
+def draw(small, table, above_chance=("score_3",)):
+    record, standings = small[0].sections()[0]
+    patterns = [one.model_copy(update={"above_chance": one.target in above_chance}) for one in standings.patterns]
+    section = Section(small[0].run, record, standings.model_copy(update={"patterns": patterns}))
+    return list(drawn_patterns(section, split_rows(table, ["benchmark", "model", "target"])))
 
 
 def test_planted_edges_are_drawn_at_their_regions_in_the_colour_of_their_sign(small):
@@ -37,7 +38,7 @@ def test_planted_edges_are_drawn_at_their_regions_in_the_colour_of_their_sign(sm
     red, _, blue, opacity = np.moveaxis(np.array(picture.convert("RGBA").resize((7, 7), Image.NEAREST), int), 2, 0)
     assert 2 * np.sign(red - blue) * opacity / 255 == pytest.approx(matrix + matrix.T, abs=0.07)
     assert json.loads(image.get("data-regions")) == [f"R{region}" for region in range(7)]
-    assert "reliability 0.667" in svg.get("aria-label")
+    assert "red points to a higher score_3" in svg.get("aria-label")
     strongest = [[cell.text for cell in row] for row in pattern.strongest.rows]
     assert strongest[:2] == [["R5", "R2", "+2.000"], ["R6", "R0", "-1.000"]]
 
@@ -47,16 +48,10 @@ def test_the_pattern_of_a_constant_prediction_is_drawn(small, value):
     assert len(draw(small, rows_of(np.full((2, 2), value)))) == 1
 
 
-def test_the_most_reliable_patterns_come_first(small):
-    titles = [ET.fromstring(pattern.figure.__html__()).find("text").text for pattern in draw(small, small[1])]
-    assert titles == ["Edge pattern: score_3", "Edge pattern: score_2", "Edge pattern: score_1"]
-
-
-@given(st.dictionaries(st.tuples(*[st.sampled_from("ab")] * 3), st.integers(2, 6), min_size=1))
-def test_patterns_are_split_at_every_change_of_benchmark_model_or_target(sizes):
-    tables = {key: rows_of(np.ones((size, size)), *key) for key, size in sizes.items()}
-    split = split_patterns(pa.concat_tables(tables.values()).combine_chunks())
-    assert {(benchmark, *key): rows for benchmark, each in split.items() for key, rows in each.items()} == tables
+def test_only_patterns_of_targets_above_chance_are_drawn_in_the_order_of_the_file(small):
+    drawn = draw(small, small[1], ("score_3", "score_1"))
+    titles = [ET.fromstring(pattern.figure.__html__()).find("text").text for pattern in drawn]
+    assert titles == ["Edge pattern: score_1", "Edge pattern: score_3"]
 
 
 def test_a_large_matrix_is_reduced_to_the_means_of_its_blocks():

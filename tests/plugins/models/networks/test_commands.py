@@ -74,7 +74,7 @@ def test_the_root_benchmarks_use_all_four_tests_and_the_fnn_wins_where_it_should
     if not thorough:
         pytest.skip("`make bench` runs this file, and `make accept` checks it")
     comparisons = harness.bench(ROOT / "benchmarks.toml", out=tmp_path).comparisons
-    assert set(comparisons.model) == set(NETWORKS)
+    assert set(comparisons.model) == {*NETWORKS, "cpm"}
     assert set(comparisons.test) >= {"corrected-t", "steiger", "paired-t", "mcnemar"}
     ((difference, q),) = comparisons.query("target == 'nonlinear' and model == 'fnn' and metric == 'r'")[
         ["difference", "q"]

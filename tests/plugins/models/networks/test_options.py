@@ -17,13 +17,13 @@ from harness_plugins.models.networks.network import Preset
 from harness_plugins.models.networks.presets import presets
 
 NETWORKS = FNN, BrainNetCNN, GCNN
-# Tables 3, 4 and 5 of He et al. (2020), with the outputs last.
+# Tables 3, 4 and 5 of He et al. (2020), with the outputs last. As in their code, each UK Biobank FNN has one layer.
 TABLES = {
     "he2020-hcp": ([223, 128, 192, 58], [18, 19, 84, 58], [256, 58]),
     "he2020-ukb-sex": ([3, 2], [38, 58, 7, 2], [71, 2]),
     "he2020-ukb-age": ([9, 1], [22, 79, 91, 1], [10, 1]),
-    "he2020-ukb-pairs": ([415, 437, 1], [27, 29, 54, 1], [3, 1]),
-    "he2020-ukb-fluid": ([318, 357, 1], [40, 60, 41, 1], [72, 1]),
+    "he2020-ukb-pairs": ([415, 1], [27, 29, 54, 1], [3, 1]),
+    "he2020-ukb-fluid": ([318, 1], [40, 60, 41, 1], [72, 1]),
 }
 
 

@@ -1,0 +1,55 @@
+"""Which edge patterns may be shown. Those of pure noise follow the edges' main components, and look like findings."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from ..interface.metrics import Metric
+from ..results.record import BenchmarkRecord
+from ..scoring.comparisons import benjamini_hochberg, p_against_chance
+from .board import LEVEL, PatternRecord, PermutationTest
+from .rows import ByModel
+
+Test = tuple[str, float]
+"""A metric, and a p."""
+
+
+def pattern_rows(
+    benchmark: BenchmarkRecord,
+    stored: Collection[tuple[str, str]],
+    results: ByModel,
+    metrics: Mapping[str, Metric],
+    permutations: Sequence[PermutationTest],
+) -> tuple[PatternRecord, ...]:
+    """`stored` has the model and the name of each pattern. A permutation test decides, and else the score's error."""
+    found = [
+        (model.name, target.name, name, label)
+        for model in benchmark.models
+        for target in benchmark.targets
+        for name, label in target.published().patterns.items()
+        if (model.name, name) in stored
+    ]
+    tests = {key: test for key in {row[:2] for row in found} if (test := _by_error(*key, results, metrics))}
+    corrected = benjamini_hochberg(np.array([p for _, p in tests.values()])).tolist()
+    tests = {key: (metric, q) for (key, (metric, _)), q in zip(tests.items(), corrected, strict=True)}
+    last_metric_first = sorted(permutations, key=lambda test: -list(metrics).index(test.metric))
+    tests |= {(test.model, test.target): (test.metric, test.p_family) for test in last_metric_first}
+    rows = []
+    for model, target, name, label in found:
+        metric, p = tests.get((model, target), (None, None))
+        shown = p is not None and p <= LEVEL
+        rows.append(
+            PatternRecord(
+                model=model, target=target, name=name, points_to=label, metric=metric, p=p, above_chance=shown
+            )
+        )
+    return tuple(rows)
+
+
+def _by_error(model: str, target: str, results: ByModel, metrics: Mapping[str, Metric]) -> Test | None:
+    """By the first metric that has a level of chance."""
+    for name, each in results.get(model, {}).items():
+        if target in each.targets and not math.isnan(p := p_against_chance(each.targets[target], metrics[name])):
+            return name, p
+    return None

@@ -1,0 +1,79 @@
+"""Targets whose scores rest on a few test subjects: those with a rare class or a long tail.
+
+Resampling shows too little error for them, because a test set often lacks the very subjects who would show it.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..interface.arrays import Floats, Indices
+from ..interface.metrics import Metric, Scored, Variance
+from .estimates import Result
+from .folds import TestFold, score_fold
+
+ALWAYS_RARE = 10
+NEVER_RARE = 100
+"""Between these numbers of members, a class is rare where it has under half of an even share."""
+
+
+def is_irregular(scored: Scored) -> bool:
+    """It depends on the observed values alone, so it is the same for all models."""
+    return rare_class(scored.observed) is not None if len(scored.scores) else has_long_tail(scored.observed)
+
+
+def has_long_tail(values: Floats) -> bool:
+    """Whether the skewness or the kurtosis is large, and also beyond what a normal sample of this size shows."""
+    count, centred = len(values), values - values.mean()
+    if count < 4 or not centred.any():
+        return False
+    centred /= np.abs(centred).max()
+    squares = centred**2
+    variance = squares.mean()
+    skewness, kurtosis = squares @ centred / count / variance**1.5, squares @ squares / count / variance**2 - 3
+    return bool(abs(skewness) > max(0.75, 3 * math.sqrt(6 / (count + 6))) or kurtosis > max(1.5, 25 / count**0.5))
+
+
+def rare_class(observed: Floats) -> int | None:
+    """The code of the smallest class, if that is rare."""
+    codes, counts = np.unique(observed, return_counts=True)
+    rare = counts.min() < np.clip(counts.mean() / 2, ALWAYS_RARE, NEVER_RARE)
+    return int(codes[counts.argmin()]) if rare else None
+
+
+def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> Result:
+    """With an allowance for its target's long tail or rare class. `units` is each subject's group or fold.
+
+    A class that was never hit shows no variance at all. So each side of a difference adds the square of what one more
+    member's hit is worth, as in Bonett and Price's (2012) variance of paired proportions. A model's own score adds it
+    twice, as in Agresti and Coull's (1998) interval.
+    """
+    if metric.kind == "continuous":
+        return replace(result, long_tail=has_long_tail(scored.observed))
+    if (code := rare_class(scored.observed)) is None:
+        return result
+    hit, rank = _worth_of_a_member(metric, scored, code)
+    # A metric that counts all subjects alike does not rest on the class's few members.
+    rests_on_it = max(hit, rank) > 1.5 / len(scored.observed)
+    degrees = max(1, len(np.unique(units[scored.observed == code])) - 1) if rests_on_it else math.inf
+    # A member's rank varies less than a hit or a miss does. Overlapping training sets about double any variance.
+    overlap = 2 if result.design == "folds" else 1
+    once = Variance(overlap * hit**2, math.inf), Variance(overlap * rank**2 / 8, degrees)
+    twice = tuple(Variance(2 * part.value, part.degrees) for part in once)
+    own = replace(result.own, added=twice, most_degrees=degrees)
+    return replace(result, own=own, paired=replace(result.paired, added=once, most_degrees=degrees), rare_class=True)
+
+
+def _worth_of_a_member(metric: Metric, scored: Scored, code: int) -> tuple[float, float]:
+    """With two more members, how far the score falls if one is given the wrong class, and if one is ranked last."""
+    rows: Indices = np.append(np.arange(len(scored.observed)), [np.argmax(scored.observed == code)] * 2)
+    predicted, scores = np.tile(scored.predicted[rows], (3, 1)), np.tile(scored.scores[:, rows], (3, 1, 1))
+    own_class = np.arange(len(scored.scores)) == code
+    highest, lowest = scored.scores.max(1), scored.scores.min(1)
+    predicted[:, -1], scores[:, :, -1] = code, np.where(own_class, highest, lowest)
+    predicted[1, -1] = (code + 1) % len(own_class)
+    scores[2, :, -1] = np.where(own_class, lowest, highest)
+    extended = Scored(scored.observed[rows], predicted, scores, np.ones(len(rows)))
+    best, missed, last = np.nan_to_num(score_fold(metric, TestFold(extended, math.nan)).score)
+    return abs(best - missed), abs(best - last)

@@ -1,0 +1,68 @@
+"""What the leaderboard says of a run is true of it."""
+
+import numpy as np
+
+
+def page(study):
+    return " ".join(study.published()["index.html"].decode().split())
+
+
+def test_subjects_without_any_target_are_not_counted(study):
+    study.table.loc[:29, ["score", "other"]] = np.nan
+    study.table.loc[30:39, "score"] = np.nan
+    study.save()
+    tables = '[models.krr]\n[benchmarks.b]\ntargets = ["score", "other"]\nsplit.column = "part"'
+    assert "90 subjects of cohort (30 dropped)" in study.write(tables).command("bench").stdout
+    assert "of 90 subjects" in page(study) and "(no target: 30)" in page(study)
+    assert "(54 training, 18 validation and 18 test subjects)" in page(study)
+
+
+def test_only_the_permuted_model_is_said_to_have_been_refitted(study):
+    keys = 'targets = "score"\npermutations = { count = 9, models = "krr" }'
+    study.write(f"[models.krr]\n[models.cpm]\n[benchmarks.b]\n{keys}").bench()
+    assert "<p>krr was refitted on 9 permutations" in page(study)
+
+
+def test_the_methods_say_how_the_split_was_stratified_or_matched(study):
+    tables = """
+        [models.mean]
+        [benchmarks.classes]
+        targets = ["illness", "score"]
+        [benchmarks.matched]
+        targets = "score"
+        split = { test = 30, match = ["sex", "age"] }
+        [benchmarks.plain]
+        targets = "score"
+    """
+    study.write(tables).bench()
+    assert page(study).count("stratified by") == 1
+    assert "The folds were stratified by illness." in page(study) and "matched on sex and age." in page(study)
+
+
+def test_the_overview_of_several_benchmarks_shows_what_failed(study):
+    plugin = """
+        import harness
+
+        class Broken:
+            def fit(self, X, y):
+                raise ValueError
+
+            def predict(self, X): ...
+
+        @harness.hookimpl
+        def harness_models():
+            return {"broken": Broken}
+    """
+    tables = """
+        [models.broken]
+        [models.krr]
+        [benchmarks.first]
+        targets = "score"
+        [benchmarks.second]
+        targets = "other"
+        baseline = "krr"
+    """
+    study.write(tables, plugin=plugin).command("bench")
+    first, second = page(study).partition('class="overview"')[2].partition("</dl>")[0].split("<dt>")[1:]
+    assert "The baseline broken failed, so there are no verdicts." in first
+    assert "broken failed." in second
