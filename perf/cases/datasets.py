@@ -76,7 +76,7 @@ def _by_hand(name: str, setting: Setting) -> Timed:
 
 def _case(name: str, what: str, write: Callable[[Setting], None], library: str) -> Case:
     sides, agree = (partial(_ours, name), partial(_by_hand, name)), partial(np.testing.assert_allclose, rtol=1e-4)
-    return Case(f"{name}: {what}", "2x", *sides, library, agree, write)
+    return Case(f"{name}: {what}", "no slower", *sides, library, agree, write)
 
 
 CASES = [

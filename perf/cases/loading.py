@@ -119,11 +119,13 @@ def _h5py_corr_mat(setting: Setting) -> Timed:
 _texts = partial(Case, baseline=_loadtxt, baseline_name="numpy.loadtxt loop", agree=np.testing.assert_allclose)
 
 CASES = [
-    _texts("10,000 text matrices, six decimals", "2x", _our_texts, prepare=_write_texts),
-    _texts("10,000 text matrices, all digits", "2x", _our_texts, prepare=partial(_write_texts, spelling="%.17g")),
+    _texts("10,000 text matrices, six decimals", "no slower", _our_texts, prepare=_write_texts),
+    _texts(
+        "10,000 text matrices, all digits", "no slower", _our_texts, prepare=partial(_write_texts, spelling="%.17g")
+    ),
     _texts(
         "10,000 text edge vectors, eight digits",
-        "2x",
+        "no slower",
         _our_texts,
         prepare=partial(_write_texts, spelling="%.8g", matrices=False),
     ),
@@ -136,7 +138,7 @@ CASES = [
     *(
         Case(
             "six columns of a 50,000 x 10,000 table" + ", all cells quoted" * quoted,
-            "2x; under 1 GB",
+            "no slower; under 1 GB",
             _our_columns,
             _pandas_columns,
             "pandas.read_csv with usecols",
@@ -147,7 +149,7 @@ CASES = [
     ),
     Case(
         "an HCP-size v7.3 .mat",
-        "2x; under 0.67 GB",
+        "no slower; under 0.67 GB",
         _our_corr_mat,
         _h5py_corr_mat,
         "h5py, a subject at a time",

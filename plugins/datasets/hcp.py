@@ -11,7 +11,7 @@ from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, T
 from .reading.cache import Parsed
 from .reading.cohort import as_cohort
 from .reading.motion import motion_of_runs
-from .reading.patterns import Scan, as_scans, choose, refuse_copies, walk
+from .reading.patterns import Scan, choose, refuse_copies, walk
 from .reading.phenotypes import open_tables, read_phenotypes, search_tables
 from .reading.sources import ConnectomeFiles, Source, among
 from .reading.stacks import read_stack, read_subject_list
@@ -103,13 +103,11 @@ class Hcp(ConnectomeFiles):
         chosen = self._of_dimension(netmats + series if self.correlation == "full" else netmats)
         if netmats := [path for path in chosen if path.name in _NETMATS.values()]:
             refuse_copies(netmats)
-            parsed = read_stack(netmats[0], None, self.format(timeseries=False), request)
+            parsed = read_stack(netmats[0], None, self.format(), request)
             return list(map(Scan, self._ptn_subjects(files, netmats[0], len(parsed.edges)))), parsed
         refuse_copies(chosen)
-        form = self.format(timeseries=True)
-        scans = among(as_scans((path.stem, None, path) for path in chosen), self.listed_subjects())
-        regions = form.regions or (int(_dimension(chosen[0])) if _dimension(chosen[0]).isdigit() else None)
-        return scans, Source(scans, replace(form, regions=regions)).read(request)
+        scans = among([Scan(path.stem, None, (path,), timeseries=True) for path in chosen], self.listed_subjects())
+        return scans, Source(scans, replace(self.format(), time_axis=self.time_axis or "rows")).read(request)
 
     def _refuse_scale(self, ptn: bool) -> None:
         if ptn and self.scale:
@@ -138,9 +136,9 @@ class Hcp(ConnectomeFiles):
         found = listing(f"{path} ({len(subjects):,})" for path, subjects in lists.items()) or "no subjectIDs*.txt"
         raise InputError(f"{netmats} has {rows:,} rows. Name the list of its subjects; found {found}.", key="subjects")
 
-    def read_motion(self, scans: Sequence[Scan]) -> "pd.Series[float] | None":
+    def read_motion(self, scans: Sequence[Scan], request: Request) -> "pd.Series[float] | None":
         if self.motion is not None:
-            return super().read_motion(scans)
+            return super().read_motion(scans, request)
         subjects = {scan.subject.removeprefix("sub-") for scan in scans}
         folders = (folder for pattern in ("*", "*/*") for folder in self.root.glob(pattern) if folder.name in subjects)
         runs = [(folder.name, path) for folder in folders for path in folder.glob(_MOTION)]
@@ -149,7 +147,7 @@ class Hcp(ConnectomeFiles):
                 f"{self.root} holds no <subject>/{_MOTION}. Download those, or name a pattern with {{subject}}, or a "
                 "file with one value for each listed subject."
             )
-        return motion_of_runs(runs, self.encoding)
+        return motion_of_runs(runs, self.encoding, request)
 
 
 def _dimension(path: Path) -> str:

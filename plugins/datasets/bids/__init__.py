@@ -1,33 +1,44 @@
 """A BIDS derivatives folder, as XCP-D, giga_connectome, HALFpipe and C-PAC write it."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
 
 from ..reading.cohort import as_cohort
-from ..reading.options import Format, TextDataset
-from ..reading.patterns import RUN_ENTITIES, Scan, as_scans, choose, entities, refuse_copies, walk
+from ..reading.motion import motion_of_runs
+from ..reading.options import Format, TextDataset, TimeAxis
+from ..reading.patterns import Scan, choose, entities, refuse_copies, walk, without_combined
 from ..reading.phenotypes import session_key
 from ..reading.scans import read_scans
+from .motion import motion_tables
 from .tables import read_tables, study_tables
 
 _KINDS = (
-    (r"_(relmat|relmat\.dense|conmat|desc-correlation_matrix|correlations)\.tsv(\.gz)?$", False),
-    (r"\.pconn\.nii$", False),
-    (r"_(atlas|seg)-.*_timeseries\.(tsv|1D)(\.gz)?$", True),
-    (r"\.ptseries\.nii$", True),
+    r"_(relmat|relmat\.dense|conmat|desc-correlation_matrix|correlations)\.tsv(\.gz)?$",
+    r"\.pconn\.nii$",
+    r"_(atlas|seg)-.*_timeseries\.(tsv|1D)(\.gz)?$",
+    r"\.ptseries\.nii$",
 )
-"""File names in order of preference, and whether they are time series. One pipeline writes several of these."""
+"""File names in order of preference. One pipeline writes several of these for the same scan."""
+_FIRST_SERIES = 2
+_RUN_ENTITIES = ("run", "dir", "acq")
 _NONE = "none"
+_MOTION = "Head motion was the mean framewise displacement of each run, averaged over the runs."
 
-Found = list[tuple[dict[str, str], Path]]
+
+class File(NamedTuple):
+    path: Path
+    tags: dict[str, str]
+    kind: int
+    """Its place in `_KINDS`."""
 
 
 class Bids(TextDataset):
@@ -44,55 +55,75 @@ class Bids(TextDataset):
     """Any other part of the file names to choose by, such as { space = "fsLR" }."""
     scale: Literal["fisher-z"] | None = None
     regions: int | None = Field(None, ge=2)
-    """For time series without a header."""
+    time_axis: TimeAxis = "rows"
 
     def load(self, request: Request) -> Cohort:
         faults, scans = Faults(), list[Scan]()
         with faults.at():
-            scans, timeseries = self._find_scans()
+            files = [path for path in walk(self.root, "sourcedata|figures|anat|logs?") if "sub" in entities(path)]
+            scans = self._find_scans(files)
         with faults.at():
             paths = self.phenotypes or (study_tables(self.root, self.open_table, scans) if request.columns else [])
             phenotypes = read_tables(paths, self.open_table, request.columns, scans)
+            if with_motion := bool(scans) and "motion" in request.columns and "motion" not in phenotypes.frame:
+                motion = motion_of_runs(motion_tables(self.root, files, scans), self.encoding, request)
+                phenotypes = phenotypes.adding("motion", motion, "the motion tables")
         if scans:
             with faults.at():
-                fisher_z = not timeseries and (bool(self.scale) or entities(scans[0].runs[0]).get("stat") == "fisherz")
-                form = Format(timeseries, None, fisher_z, self.regions, encoding=self.encoding)
+                fisher_z = bool(self.scale) or entities(scans[0].runs[0]).get("stat") == "fisherz"
+                form = Format(self.time_axis, fisher_z=fisher_z, regions=self.regions, encoding=self.encoding)
                 parsed = read_scans(scans, form, request)
         faults.raise_any()
         cohort = as_cohort(scans, parsed, phenotypes)
+        cohort = replace(
+            cohort, columns=(*cohort.columns, "motion"), how_read=(*parsed.how_read, *[_MOTION] * with_motion)
+        )
         return cohort if len({scan.session for scan in scans}) > 1 else _by_person(cohort, scans)
 
-    def _find_scans(self) -> tuple[list[Scan], bool]:
-        files = [path for path in walk(self.root, skip="sourcedata|figures|anat|logs?") if "sub" in entities(path)]
-        for name, timeseries in _KINDS:
-            if found := [(_entities(path), path) for path in files if re.search(name, path.name)]:
-                found = self._chosen(found)
-                refuse_copies(path for _, path in found)
-                return as_scans((f"sub-{tags['sub']}", tags.get("ses"), path) for tags, path in found), timeseries
-        raise InputError(
-            f"{self.root} holds no sub-*_relmat.tsv, *_desc-correlation_matrix.tsv, *.pconn.nii or parcellated time "
-            "series. Name the pipeline's output folder, or use the `files` plugin with a pattern.",
-            key="root",
-        )
-
-    def _chosen(self, found: Found) -> Found:
+    def _find_scans(self, paths: list[Path]) -> list[Scan]:
         """The files of one atlas, task and so on. Every choice that is still open is listed."""
+        found = [
+            File(p, _entities(p), kind) for p in paths for kind, name in enumerate(_KINDS) if re.search(name, p.name)
+        ]
+        if not found:
+            raise InputError(
+                f"{self.root} holds no sub-*_relmat.tsv, *_desc-correlation_matrix.tsv, *.pconn.nii or parcellated "
+                "time series. Name the pipeline's output folder, or use the `files` plugin with a pattern.",
+                key="root",
+            )
         wanted = {key: str(value) for key, value in self.entities.items()}
         wanted |= {key: value for key, value in (("atlas", self.atlas), ("task", self.task)) if value is not None}
-        keys = dict.fromkeys(key for tags, _ in found for key in tags)
+        if wanted.get("stat") != "mean":
+            found = _with_series_as_pearson(found)
         faults = Faults()
-        for key in [*wanted, *(key for key in keys if key not in {*wanted, *RUN_ENTITIES, "sub", "ses"})]:
+        found = self._chosen(found, [*wanted, "atlas", "task"], wanted, faults)
+        with faults.at():
+            present = {file.tags.get("ses", _NONE) for file in found}
+            sessions = {s for one in self.session or [None] for s in self._sessions(one, present)}
+            found = [file for file in found if file.tags.get("ses", _NONE) in sessions]
+        by_scan = defaultdict(list)
+        for file in found:
+            by_scan[f"sub-{file.tags['sub']}", file.tags.get("ses")].append(file)
+        best = {scan: _best_kind(files) for scan, files in by_scan.items()}
+        found = [file for files in best.values() for file in files]
+        others = {key for file in found for key in file.tags} - {*wanted, *_RUN_ENTITIES, "sub", "ses", "atlas", "task"}
+        self._chosen(found, sorted(others), wanted, faults)
+        faults.raise_any()
+        refuse_copies(file.path for file in found)
+        return [
+            Scan(*scan, without_combined([file.path for file in files]), files[0].kind >= _FIRST_SERIES)
+            for scan, files in best.items()
+        ]
+
+    def _chosen(self, found: list[File], keys: Iterable[str], wanted: Mapping[str, str], faults: Faults) -> list[File]:
+        known = dict.fromkeys(key for file in found for key in file.tags)
+        for key in keys:
             option = key if key in ("atlas", "task") else f"entities.{key}"
             with faults.at():
-                if key not in keys:
-                    raise InputError(f'no file name has "{key}-". {suggest(key, keys)}', key=option)
-                value = choose(option, wanted.get(key), (tags.get(key, _NONE) for tags, _ in found), self.root)
-                found = [(tags, path) for tags, path in found if tags.get(key, _NONE) == value]
-        with faults.at():
-            present = {tags.get("ses", _NONE) for tags, _ in found}
-            sessions = {s for one in self.session or [None] for s in self._sessions(one, present)}
-            found = [(tags, path) for tags, path in found if tags.get("ses", _NONE) in sessions]
-        faults.raise_any()
+                if key in wanted and key not in known:
+                    raise InputError(f'no file name has "{key}-". {suggest(key, known)}', key=option)
+                value = choose(option, wanted.get(key), (file.tags.get(key, _NONE) for file in found), self.root)
+                found = [file for file in found if file.tags.get(key, _NONE) == value]
         return found
 
     def _sessions(self, wanted: str | int | None, present: set[str]) -> list[str]:
@@ -100,6 +131,23 @@ class Bids(TextDataset):
             return [choose("session", None, present, self.root)]
         matches = [name for name in present if fnmatchcase(session_key(name), session_key(str(wanted)))]
         return matches or [choose("session", str(wanted), present, self.root)]
+
+
+def _with_series_as_pearson(found: list[File]) -> list[File]:
+    """Time series give what a matrix of Pearson correlations holds, so they take that part of its name."""
+    tags = (pair for file in found for pair in file.tags.items())
+    pearson = {key: value for key, value in tags if value.casefold() == "pearsoncorrelation"}
+    return [file._replace(tags=file.tags | pearson) if file.kind >= _FIRST_SERIES else file for file in found]
+
+
+def _best_kind(files: list[File]) -> list[File]:
+    """One scan's files of the first kind that does not lack some of its runs."""
+    runs = defaultdict(set)
+    for file in files:
+        runs[file.kind].add(tuple(map(file.tags.get, _RUN_ENTITIES)))
+    named = {kind: {run for run in some if any(run[:2])} for kind, some in runs.items()}
+    best = min(kind for kind in runs if not any(set() < named[kind] < others for others in named.values()))
+    return [file for file in files if file.kind == best]
 
 
 def _by_person(cohort: Cohort, scans: list[Scan]) -> Cohort:

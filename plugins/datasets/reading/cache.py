@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import harness
-from harness import Edges, write_atomically
+from harness import Edges, InputError, listing, write_atomically
 
 _CLOCK_TICK_NS = 3_000_000_000
 """A file this fresh could change again without a new time stamp, so its content is compared too."""
@@ -23,6 +23,7 @@ class Parsed:
     edges: Edges
     labels: tuple[str, ...] = ()
     """The regions' names, where the files have them."""
+    how_read: tuple[str, ...] = ()
 
 
 def cached(folder: Path, paths: Sequence[Path], options: object, parse: Callable[[], Parsed]) -> Parsed:
@@ -35,14 +36,18 @@ def cached(folder: Path, paths: Sequence[Path], options: object, parse: Callable
     with contextlib.suppress(Exception):  # An entry that is absent, or damaged in any way, is made again.
         return _load(entry, manifest)
     sizes = {name: size for name, changed, _, size, _ in stamps if changed > now - _CLOCK_TICK_NS}
-    if max(sizes.values(), default=0) > _COMPARED_BYTES:
-        return parse()
-    fresh = {name: _content(name) for name in sizes}
-    parsed = parse()
-    if not isinstance(parsed.edges, np.memmap):
+    comparable = max(sizes.values(), default=0) <= _COMPARED_BYTES
+    fresh = {name: _content(name) for name in sizes if comparable}
+    try:
+        parsed = parse()
+    finally:  # A change explains any other fault too.
+        altered = [stamp[0] for path, stamp in zip(paths, stamps, strict=True) if _stamp(path) != stamp]
+        if altered := altered or [name for name in fresh if _content(name) != fresh[name]]:
+            raise InputError(f"{listing(altered)} changed while being read. Run again when nothing is writing there.")
+    if comparable and not isinstance(parsed.edges, np.memmap):
         with contextlib.suppress(OSError):  # A full or read-only disk costs only time.
             folder.mkdir(parents=True, exist_ok=True)
-            facts = {"labels": parsed.labels, "fresh": fresh, "check": _checksum(parsed, fresh)}
+            facts = {"texts": (parsed.labels, parsed.how_read), "fresh": [*fresh], "check": _checksum(parsed, fresh)}
             with write_atomically(entry) as stream:
                 np.save(stream, parsed.edges)
             with write_atomically(manifest) as stream:
@@ -57,7 +62,7 @@ def forget(folder: Path, keep: Sequence[Path] = ()) -> None:
 
 def _load(entry: Path, manifest: Path) -> Parsed:
     facts = json.loads(manifest.read_bytes())
-    parsed = Parsed(np.lib.format.open_memmap(entry, mode="r"), tuple(facts["labels"]))
+    parsed = Parsed(np.lib.format.open_memmap(entry, mode="r"), *map(tuple, facts["texts"]))
     if facts["check"] != _checksum(parsed, {name: _content(name) for name in facts["fresh"]}):
         raise ValueError("the entry is damaged or stale")
     return parsed
@@ -89,7 +94,9 @@ def _readers() -> list[str]:
 
 def _checksum(parsed: Parsed, fresh: dict[str, str]) -> str:
     edges = parsed.edges
-    return _digest(repr((_digest(edges.data), edges.shape, edges.dtype, parsed.labels, fresh)).encode())
+    return _digest(
+        repr((_digest(edges.data), edges.shape, edges.dtype, parsed.labels, parsed.how_read, fresh)).encode()
+    )
 
 
 def _digest(data: bytes | memoryview) -> str:

@@ -21,4 +21,5 @@ def as_cohort(scans: Sequence[Scan], parsed: Parsed, phenotypes: Phenotypes, *, 
         sources={**phenotypes.available, **phenotypes.sources},
         persons=[scan.subject for scan in scans] if are_sessions(scans) else None,
         listed=listed or not scans[0].runs,
+        how_read=parsed.how_read,
     )

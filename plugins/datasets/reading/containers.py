@@ -1,5 +1,6 @@
 """The array in a file of any format. Nothing is unpickled."""
 
+import gzip
 import math
 import re
 import zipfile
@@ -14,12 +15,14 @@ import numpy as np
 from harness import Grid, InputError, check_memory, check_shape, listing, read_grids, reading, suggest
 
 from .conn import VARIABLES, is_conn, square
+from .edges import Numbers
 from .matlab import check_tags
+from .npy import NpyFile
+from .options import Format
 
 _MATLAB_NUMBERS = ("double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
 _IDENTIFIERS = re.compile(r"sub|participant|(^|[^a-z])e?ids?\b", re.IGNORECASE)
-_NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".rds", ".rdata", ".xlsx", ".parquet", ".zip", ".tar")
-_BINARY = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".nii", ".nii.gz", *_NOT_READ)
+_TEXT = re.compile(r"\.(csv|tsv|txt|1d)(\.gz)?$", re.IGNORECASE)
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -27,55 +30,83 @@ Shapes = Mapping[str, tuple[int, ...]]
 @dataclass(frozen=True, eq=False)
 class Stored:
     values: Any
-    """An array, or an HDF5 dataset, which is read as it is sliced."""
+    """An array, or an HDF5 dataset or `NpyFile`, which is read as it is sliced."""
     rows: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     identifiers: tuple[tuple[str, ...], ...] = ()
     """The other arrays of the file that may say whose each row is."""
+    reversed: bool = False
+    """Whether `values` has its axes in the opposite order to the array that was saved."""
 
     @classmethod
     def of(cls, grid: Grid) -> "Stored":
         return cls(grid.values, grid.rows, grid.columns)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape[:: -1 if self.reversed else 1])
+
+    def part(self, axis: int, start: int, stop: int) -> Numbers:
+        """A stretch of the first or the last axis, which comes first in the result."""
+        first = (axis == 0) != self.reversed
+        return np.asarray(self.values[start:stop]) if first else np.moveaxis(self.values[..., start:stop], -1, 0)
+
+    def stored_together(self, axis: int) -> int:
+        """How many positions along the first or the last axis are read at the cost of one."""
+        first, chunks = (axis == 0) != self.reversed, getattr(self.values, "chunks", (1,))
+        return int(chunks[0 if first else -1]) if chunks else 1 if first else self.shape[axis]
+
 
 def is_text(path: Path) -> bool:
-    return not path.name.lower().endswith(_BINARY)
+    return path.suffix.lower() not in _CONTAINERS
+
+
+def start_of(path: Path, encoding: str) -> str:
+    """A file's first characters."""
+    with reading(path):
+        opened = gzip.open if path.suffix.lower() == ".gz" else open
+        with opened(path, "rt", encoding=encoding, errors="replace") as stream:
+            return str(stream.read(500))
+
+
+def refuse_array(path: Path, entry: str) -> None:
+    if not is_text(path):
+        raise InputError(f"{path} is a file of arrays, and a list is needed. Write a text file, one {entry} to a line.")
 
 
 @contextmanager
-def open_array(path: Path, variable: str | None, encoding: str, cores: int = 1) -> Iterator[Stored]:
-    """`variable` chooses among the arrays of a file that has several. A failure within the block names the file."""
+def open_array(path: Path, form: Format, cores: int = 1) -> Iterator[Stored]:
+    """A failure within the block names the file."""
     if is_text(path):
-        yield Stored.of(read_grids([path], encoding=encoding, cores=cores)[0])
+        if not _TEXT.search(path.name) and re.search("[\0\N{REPLACEMENT CHARACTER}]", start_of(path, form.encoding)):
+            raise InputError(
+                f"{path} is a kind of file that is not read. Save it as .npy, .npz, .mat, .h5, CIFTI (.pconn.nii or "
+                ".ptseries.nii) or text (.csv, .tsv, .txt or .1D)."
+            )
+        yield Stored.of(read_grids([path], encoding=form.encoding, cores=cores)[0])
         return
     with reading(path):
-        with path.open("rb") as stream:
-            if not stream.read(1):
-                raise InputError(f"{path} is empty. Write it again, or remove it.")
-        with _open_binary(path, variable) as stored:
+        if not path.stat().st_size:
+            raise InputError(f"{path} is empty. Write it again, or remove it.")
+        with _CONTAINERS[path.suffix.lower()](path, form.variable) as stored:
             if stored.values.dtype.kind not in "fiu":
                 raise InputError(f"{path} holds {stored.values.dtype} values. Save real numbers.")
             yield stored
 
 
-def _open_binary(path: Path, variable: str | None) -> AbstractContextManager[Stored]:
-    match path.suffix.lower():
-        case ".npy":
-            return _npy(path)
-        case ".npz":
-            return _npz(path, variable)
-        case ".mat":
-            from scipy.io.matlab import matfile_version
-
-            major, _ = matfile_version(str(path))
-            if major == 1:
-                check_tags(path)
-            return _hdf5(path, variable) if major == 2 else _matlab(path, variable)
-        case ".h5" | ".hdf5":
-            return _hdf5(path, variable)
-        case ".nii":
-            return _cifti(path)
-    raise InputError(f"{path} is in a format that is not read. Save it as .npy, .npz, .mat, .h5, CIFTI or text.")
+def read_array(path: Path, form: Format) -> Stored:
+    """One subject's array, in memory, as rows x columns."""
+    with open_array(path, form) as stored:
+        shape = [length for length in stored.shape if length != 1]
+        if len(shape) > 2 or not shape or 0 in shape:
+            raise InputError(
+                f"{path} holds an array of shape {stored.shape}, and one subject's has one or two axes. Name a stack "
+                "without {subject}, and list its `subjects`."
+            )
+        check_memory(24 * math.prod(shape), f"reading {path}", "Use fewer regions")
+        values = np.asarray(stored.values[:], np.float64)
+        values = values.T if stored.reversed else values
+        return Stored(values if values.ndim == 2 else values.reshape(shape[0], -1), stored.rows, stored.columns)
 
 
 def _choose(path: Path, shapes: Shapes, variable: str | None) -> str:
@@ -100,21 +131,14 @@ def _check_size(path: Path, shape: tuple[int, ...]) -> None:
 
 
 @contextmanager
-def _npy(path: Path) -> Iterator[Stored]:
+def _npy(path: Path, variable: str | None) -> Iterator[Stored]:
     with path.open("rb") as stream:
-        if _npy_header(stream)[1].hasobject:
+        values = NpyFile(stream)
+        if values.dtype.hasobject:
             raise InputError(f"{path} holds pickled objects, which could run code. Save a plain array of numbers.")
-    values = np.lib.format.open_memmap(path, mode="r")
-    if values.offset + values.nbytes != path.stat().st_size:
-        raise ValueError("it is longer than its header says")
-    yield Stored(values)
-
-
-def _npy_header(stream: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    formats = np.lib.format
-    read = formats.read_array_header_1_0 if formats.read_magic(stream) == (1, 0) else formats.read_array_header_2_0
-    shape, _, dtype = read(stream)
-    return shape, dtype
+        if values.size != path.stat().st_size:
+            raise ValueError("its length is not what its header says")
+        yield Stored(values, reversed=values.fortran_order)
 
 
 @contextmanager
@@ -123,10 +147,10 @@ def _npz(path: Path, variable: str | None) -> Iterator[Stored]:
         shapes, lists = {}, []
         for member in filter(lambda name: name.endswith(".npy"), archive.namelist()):
             with archive.open(member) as stream:
-                shape, dtype = _npy_header(stream)
-            if dtype.kind in "fiu":
-                shapes[member.removesuffix(".npy")] = shape
-            if _may_identify(member, shape) and not dtype.hasobject:
+                header = NpyFile(stream)
+            if header.dtype.kind in "fiu":
+                shapes[member.removesuffix(".npy")] = header.shape
+            if _may_identify(member, header.shape) and not header.dtype.hasobject:
                 with archive.open(member) as stream:
                     lists.append(np.lib.format.read_array(stream, allow_pickle=False))
         name = _choose(path, shapes, variable)
@@ -145,8 +169,17 @@ def _as_texts(lists: Iterable[Any]) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(one.decode("latin-1") if isinstance(one, bytes) else str(one) for one in each) for each in cells)
 
 
+def _matlab(path: Path, variable: str | None) -> AbstractContextManager[Stored]:
+    from scipy.io.matlab import matfile_version
+
+    major, _ = matfile_version(str(path))
+    if major == 1:
+        check_tags(path)
+    return _hdf5(path, variable) if major == 2 else _matlab_v5(path, variable)
+
+
 @contextmanager
-def _matlab(path: Path, variable: str | None) -> Iterator[Stored]:
+def _matlab_v5(path: Path, variable: str | None) -> Iterator[Stored]:
     from scipy.io import loadmat, whosmat
 
     contents = whosmat(str(path))
@@ -165,7 +198,7 @@ def _matlab(path: Path, variable: str | None) -> Iterator[Stored]:
 
 @contextmanager
 def _hdf5(path: Path, variable: str | None) -> Iterator[Stored]:
-    """MATLAB's v7.3 is HDF5 with reversed axes, which does not matter: shape and symmetry tell the axes apart."""
+    """MATLAB's v7.3 is HDF5 with reversed axes."""
     import h5py
 
     shapes, lists = {}, []
@@ -186,7 +219,9 @@ def _hdf5(path: Path, variable: str | None) -> Iterator[Stored]:
             )
             yield _conn(path, file["Z"][()].T, sources, targets)
         else:
-            yield Stored(file[_choose(path, shapes, variable)], identifiers=_as_texts(lists))
+            values = file[_choose(path, shapes, variable)]
+            by_matlab = path.suffix.lower() == ".mat" or "MATLAB_class" in values.attrs
+            yield Stored(values, identifiers=_as_texts(lists), reversed=by_matlab)
 
 
 def _conn(path: Path, values: Any, sources: list[str], targets: list[str]) -> Stored:
@@ -194,7 +229,7 @@ def _conn(path: Path, values: Any, sources: list[str], targets: list[str]) -> St
 
 
 @contextmanager
-def _cifti(path: Path) -> Iterator[Stored]:
+def _cifti(path: Path, variable: str | None) -> Iterator[Stored]:
     import nibabel
     from nibabel.cifti2.cifti2_axes import ParcelsAxis
 
@@ -209,3 +244,6 @@ def _cifti(path: Path) -> Iterator[Stored]:
     raise InputError(
         f"{path} is not parcellated. Give a .pconn.nii or .ptseries.nii, from wb_command -cifti-parcellate."
     )
+
+
+_CONTAINERS = {".npy": _npy, ".npz": _npz, ".mat": _matlab, ".h5": _hdf5, ".hdf5": _hdf5, ".nii": _cifti}

@@ -1,18 +1,17 @@
 """The options that datasets of files share."""
 
 import codecs
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pydantic import field_validator
 
-from harness import Dataset, InputError, Table, open_table, read_lines
+from harness import Dataset, InputError, Table, open_table
 
-from .edges import EdgeOrder
-
-_NAME_COLUMNS = ("name", "label")
+EdgeOrder = Literal["tril", "triu"]
+TimeAxis = Literal["rows", "columns"]
+SubjectAxis = Literal["first", "last"]
 
 
 class TextDataset(Dataset):
@@ -40,7 +39,8 @@ class TextDataset(Dataset):
 class Format:
     """All that is needed, beside the files, to read connectomes. The parse cache is keyed on it."""
 
-    timeseries: bool = False
+    time_axis: TimeAxis | None = None
+    subject_axis: SubjectAxis | None = None
     edge_order: EdgeOrder | None = None
     fisher_z: bool = False
     regions: int | None = None
@@ -48,15 +48,10 @@ class Format:
     variable: str | None = None
     encoding: str = "utf-8-sig"
 
-
-def read_region_names(path: Path, encoding: str) -> tuple[str, ...]:
-    """One name to a line, or the `name` or `label` column of a table such as an atlas's dseg.tsv."""
-    names = read_lines(path, encoding=encoding)
-    if any(cell.strip() in _NAME_COLUMNS for line in names for cell in re.split(r'[\t,;"]', line.casefold())):
-        table = open_table(path, _NAME_COLUMNS, encoding=encoding)
-        names = table.cells(table.identifier)
-    else:
-        names = [name for name in names if not name.startswith("# ")]
-    if len(names) < 2:
-        raise InputError(f"{path} names fewer than two regions. Write one name to a line.")
-    return tuple(names)
+    def other_regions(self, found: str) -> InputError:
+        """Where no file has as many regions as the option says, the option is at fault."""
+        said, advice = f"it says {self.regions}", "Correct it."
+        if self.names:
+            said = f'it names {self.regions} regions, starting with "{self.names[0]}"'
+            advice = "List exactly the files' regions, with no heading or name for the background."
+        return InputError(f"{said}, but {found}. {advice}", key="regions")

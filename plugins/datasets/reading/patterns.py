@@ -6,17 +6,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from harness import InputError, listing, suggest
 
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*+)")
-_PLACEHOLDERS = ("{subject}", "{session}")
+_PLACEHOLDERS = ("{subject}", "{session}", "{run}")
 _RUN = re.compile(r"(?<![a-z])run-?(\d+)", re.IGNORECASE)
-RUN_ENTITIES = frozenset({"run", "dir", "acq"})
-"""What the names of one scan's runs may differ in."""
-_RECIPE_ENTITIES = ("atlas", "seg", "space", "res", "den", "reg", "desc", "stat", "meas", "measure", "feature")
+_RUN_PART = re.compile(r"(?<![a-z\d])(?:(?:run|dir|acq|ses|task)-[a-z\d]+|run\d+)(?![a-z\d])", re.IGNORECASE)
+"""What the paths of a subject's runs may differ in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +25,7 @@ class Scan:
     session: str | None = None
     runs: tuple[Path, ...] = ()
     """Empty for a row of a stack."""
+    timeseries: bool = False
 
     @property
     def name(self) -> str:
@@ -50,8 +49,7 @@ def matching(pattern: Path) -> list[Path]:
     raise InputError(f'no file matches "{pattern}". Paths are relative to the benchmarks file.')
 
 
-def find_files(pattern: str) -> list[tuple[str, str | None, Path]]:
-    """The subject, session and path of each file that matches."""
+def _matches(pattern: str) -> Iterator[re.Match[str]]:
     parts = _TOKEN.split(Path(pattern).as_posix())
     for name in parts[1::2]:
         if name.startswith("{") and name not in _PLACEHOLDERS:
@@ -62,10 +60,7 @@ def find_files(pattern: str) -> list[tuple[str, str | None, Path]]:
     wild = re.sub(r"\*\*+(?!/)|(?<=[^/])\*\*+", "*", wild)
     expression = re.compile("".join(_expression(parts, position) for position in range(len(parts))))
     names = (name.replace(os.sep, "/") for name in sorted(glob.glob(wild, recursive=True)))  # noqa: PTH207
-    matches = filter(None, map(expression.fullmatch, names))
-    folder = lru_cache(1)(Path)  # Parsing each whole path would take longer than listing the files.
-    found = ((match["subject"], match.groupdict().get("session"), *match[0].rpartition("/")) for match in matches)
-    return [(subject, session, folder(parent + slash) / name) for subject, session, parent, slash, name in found]
+    return filter(None, map(expression.fullmatch, names))
 
 
 def _expression(parts: list[str], position: int) -> str:
@@ -75,16 +70,22 @@ def _expression(parts: list[str], position: int) -> str:
     if part not in _PLACEHOLDERS:
         return "(?:.*/)?" if part == "**/" else "[^/]*"
     if part in parts[:position]:
-        return f"(?P={part[1:-1]})"
+        return f"(?P<{part[1:-1]}{position}>(?P={part[1:-1]}))"
     # Beside a wildcard, an identifier is a whole run of letters and digits.
     before = "" if parts[position - 1] else "(?<![A-Za-z0-9])"
     after = "" if parts[position + 1] else "(?![A-Za-z0-9])"
     return f"{before}(?P<{part[1:-1]}>(?:sub-)?[^/]+?){after}"
 
 
-def find_scans(pattern: str) -> list[Scan]:
-    if scans := as_scans(find_files(pattern)):
-        return scans
+def find_scans(pattern: str, *, timeseries: bool = False) -> list[Scan]:
+    found = defaultdict(list)
+    for match in _matches(pattern):
+        found[match["subject"], match.groupdict().get("session")].append(match)
+    for matches in found.values():
+        _check_runs(matches)
+    if found:
+        runs = {key: without_combined([Path(match[0]) for match in matches]) for key, matches in found.items()}
+        return [Scan(*key, paths, timeseries) for key, paths in runs.items()]
     folder = Path(_TOKEN.split(pattern)[0] + "_").parent
     if not folder.is_dir():
         raise InputError(
@@ -94,12 +95,22 @@ def find_scans(pattern: str) -> list[Scan]:
     raise InputError(f'no file matches "{pattern}". The folder {folder} holds {present}.')
 
 
-def as_scans(files: Iterable[tuple[str, str | None, Path]]) -> list[Scan]:
-    """Files by subject and session."""
-    runs = defaultdict(list)
-    for subject, session, path in files:
-        runs[subject, session].append(path)
-    return [Scan(subject, session, _distinct_runs(paths)) for (subject, session), paths in runs.items()]
+def _check_runs(matches: list[re.Match[str]]) -> None:
+    """Refuse a subject's files that differ in anything but {run} and the parts of a BIDS name that tell runs apart."""
+
+    def words(match: re.Match[str]) -> list[str]:
+        name = match[0]
+        for group in reversed([group for group in match.groupdict() if group.startswith("run")]):
+            name = f"{name[: match.start(group)]}0{name[match.end(group) :]}"
+        return re.findall(r"[^_/.]+", _RUN_PART.sub("", name))
+
+    for other in matches[1:]:
+        if (first := words(matches[0])) != (second := words(other)):
+            raise InputError(
+                f"{matches[0][0]} and {other[0]} are of one subject, and differ in "
+                f"{listing(sorted(set(first) ^ set(second)) or ['their order'])}, so they may not be runs. Write a "
+                "pattern that matches only one. If they are runs to average, write {run} where they differ."
+            )
 
 
 def entities(path: Path) -> dict[str, str]:
@@ -109,22 +120,15 @@ def entities(path: Path) -> dict[str, str]:
     return found | {"run": run[1]} if (run := _RUN.search(path.name)) else found
 
 
-def _distinct_runs(paths: list[Path]) -> tuple[Path, ...]:
+def without_combined(paths: list[Path]) -> tuple[Path, ...]:
     """Without the files that combine others, whose names lack those others' run or direction."""
-    if len(paths) == 1:
-        return (paths[0],)
-    tags = {path: entities(path) for path in paths}
-    for key in _RECIPE_ENTITIES:
-        if len(values := sorted({found[key] for found in tags.values() if key in found})) > 1:
-            raise InputError(
-                f"{paths[0]} and its neighbours differ in {key} ({listing(values)}), so they are not runs to average. "
-                "Write the one that you want into the pattern."
-            )
+    tags = {path: entities(path) for path in paths} if paths[1:] else {}
 
-    def combines(whole: dict[str, str], part: dict[str, str]) -> bool:
-        return whole.items() < part.items() and part.keys() - whole.keys() <= {"run", "dir"}
+    def combines(whole: Path, part: Path) -> bool:
+        fewer = tags[whole].items() < tags[part].items() and tags[part].keys() - tags[whole].keys() <= {"run", "dir"}
+        return fewer and whole.parent in part.parents
 
-    return tuple(path for path in paths if not any(combines(tags[path], other) for other in tags.values()))
+    return tuple(path for path in paths if not any(combines(path, other) for other in tags))
 
 
 def walk(root: Path, skip: str | None = None) -> Iterator[Path]:

@@ -1,38 +1,41 @@
 """A cohort's edges from one file that holds every subject."""
 
+import math
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from harness import Indices, InputError, Request, check_shape, in_threads, listing, match_subjects, read_subjects
+from harness import InputError, Request, check_shape, in_threads, listing, match_subjects, read_subjects
 
-from .blocks import subject_blocks
 from .cache import Parsed, cached
-from .containers import Stored, open_array
+from .containers import Stored, open_array, refuse_array
+from .description import describe_values
 from .edges import (
+    Filled,
     Numbers,
-    Packing,
-    find_packing,
-    is_symmetric,
-    likely_regions,
+    alignment,
+    edge_positions,
+    from_fisher_z,
+    has_value,
+    is_connectome,
     matrix_edges,
-    may_hold_variances,
-    reordered,
-    store,
+    odd_triangles,
 )
+from .faults import refuse
+from .npy import NpyFile
 from .options import Format
-from .runs import alignment, counts_up, in_file
+from .vectors import Packing, find_packing, likely_regions, may_hold_variances, undecided_diagonal
 
-_MOST_NAMED = 20
-_FEWEST_TO_TELL = 8
+_BLOCK_VALUES = 1_000_000
+_SAMPLE = 8
 
 
 def read_subject_list(path: Path, encoding: str) -> list[str]:
     """Whose each row of a stack is."""
+    refuse_array(path, "identifier")
     subjects = read_subjects(path, encoding=encoding)
     if not subjects:
         raise InputError(f"{path} lists no subjects. Write one identifier to a line.")
@@ -49,126 +52,124 @@ def read_stack(path: Path, subjects: Sequence[str] | None, form: Format, request
     """Subjects x edges. Without `subjects`, each row of the file is one."""
 
     def parse() -> Parsed:
-        with open_array(path, form.variable, form.encoding, request.cores) as stack:
-            axis = 0 if subjects is None else _subject_axis(path, stack.values, len(subjects))
-            for labels in (stack.rows, stack.columns)[axis] if stack.values.ndim == 2 else (), *stack.identifiers:
+        with open_array(path, form, request.cores) as stack:
+            axis = 0 if subjects is None else _subject_axis(path, stack, len(subjects), form)
+            for labels in (stack.rows, stack.columns)[axis] if len(stack.shape) == 2 else (), *stack.identifiers:
                 _check_labels(path, labels, subjects or ())
-            return _parse(path, stack, axis, subjects, form, request)
+            packing = _packing(path, stack, axis, form)
+            return _parse(path, stack, axis, packing, subjects, form, request)
 
     return cached(request.cache, [path], (form, subjects), parse)
 
 
-def _subject_axis(path: Path, values: Any, count: int) -> int:
-    shape = values.shape
-    if len(shape) not in (2, 3) or 0 in shape:
+def _subject_axis(path: Path, stack: Stored, count: int, form: Format) -> int:
+    shape = stack.shape
+    ends = {"first": 0, "last": len(shape) - 1} if len(shape) in (2, 3) and 0 not in shape else {}
+    ends = {end: axis for end, axis in ends.items() if len(shape) == 2 or shape[1] == shape[2 - axis]}
+    if not ends:
         raise InputError(
             f"{path} has shape {shape}. A stack is subjects x edges or subjects x regions x regions, with the "
-            "subjects first or last."
+            "subjects first or last. Save time series one to a file."
         )
-    ends = [0, len(shape) - 1]
-    if len(shape) == 3:
-        ends = [axis for axis in ends if shape[1] == shape[2 - axis]]
-        if not ends:
-            raise InputError(
-                f"{path} has shape {shape}, which holds no square matrices. Save time series one to a file."
-            )
-    axes = [axis for axis in ends if shape[axis] == count]
+    axes = [axis for axis in ends.values() if shape[axis] == count]
     if not axes:
         raise InputError(
-            f"it lists {count:,} subjects, and {path} holds {' or '.join(f'{shape[axis]:,}' for axis in ends)} "
+            f"it lists {count:,} subjects, and {path} holds {' or '.join(f'{shape[at]:,}' for at in ends.values())} "
             f"(shape {shape}). List one identifier for each, in the same order.",
             key="subjects",
         )
+    if form.subject_axis:
+        axes = [axis for axis in axes if axis == ends.get(form.subject_axis)]
+        if not axes:
+            raise InputError(f"{path} has shape {shape}, for {count:,} subjects. Remove it.", key="subject_axis")
     if len(axes) > 1 and len(shape) == 3:
         check_shape(count, count)
-        axes = [axis for axis in axes if all(is_symmetric(_subject(values, axis, at)) for at in _sample(count))]
+        axes = [axis for axis in axes if all(map(is_connectome, stack.part(axis, 0, _SAMPLE)))]
     if len(axes) != 1:
         raise InputError(
-            f"{path} has shape {shape}, and neither shape nor symmetry tells which axis holds the subjects. Save one "
-            "file per subject."
+            f'{path} has shape {shape}, which does not tell which axis holds the subjects. Write "first" or "last".',
+            key="subject_axis",
         )
     return axes[0]
 
 
-def _sample(count: int) -> list[int]:
-    return sorted({0, count // 2, count - 1})
-
-
-def _subject(values: Any, axis: int, position: int) -> Numbers:
-    return np.asarray(values[position] if axis == 0 else values[..., position])
-
-
 def _check_labels(path: Path, labels: Sequence[str], subjects: Sequence[str]) -> None:
     """Refuse a stack that names its subjects in another order than the list. A mere index names nobody."""
-    if counts_up(labels):
+    numbers = [re.sub(r"^(V|X|Var)", "", label) for label in labels]
+    if any(numbers == list(map(str, range(first, first + len(numbers)))) for first in (0, 1)):
         return
     found = match_subjects(labels, subjects)
     if len(found) == len(subjects) and (found >= 0).all() and (found != np.arange(len(found))).any():
         raise InputError(f"its order differs from the labels in {path}. List them as they stand there.", key="subjects")
 
 
-def _check_no_diagonal(path: Path, values: Any, axis: int, packing: Packing) -> None:
-    """nilearn keeps the diagonal unless told not to, and only that of correlations is constant."""
-    if packing.order == "whole" or packing.diagonal or packing.regions < _FEWEST_TO_TELL:
-        return
-    first = np.asarray(values[:, :_FEWEST_TO_TELL] if axis == 0 else values[:_FEWEST_TO_TELL], np.float64)
+def _packing(path: Path, stack: Stored, axis: int, form: Format) -> Packing:
+    if len(stack.shape) == 3:
+        if form.regions not in (None, stack.shape[1]):
+            raise form.other_regions(f"{path} has {stack.shape[1]}")
+        return Packing(stack.shape[1])
+    check_shape(stack.shape[axis], form.regions or likely_regions(stack.shape[1 - axis]))
+    sample = stack.part(axis, 0, _SAMPLE)
+    try:
+        packing = find_packing(sample[has_value(sample).sum(axis=1).argmax()], form)
+    except InputError as error:
+        refuse({path: error}, 1)
+    if form.regions or packing.order == "whole" or packing.diagonal or packing.regions < _SAMPLE:
+        return packing
+    # nilearn keeps the diagonal unless told not to, and only that of correlations is constant.
+    first = stack.part(1 - axis, 0, _SAMPLE).astype(np.float64)
     with np.errstate(all="ignore"):
-        tangent = (np.abs(first.mean(axis)) < 1e-3 * first.std(axis)).all()
-    if tangent or all(may_hold_variances(_subject(values, axis, at), packing) for at in _sample(values.shape[axis])):
-        raise InputError(
-            f"{path} looks like {'tangent vectors' if tangent else 'covariances'}, whose diagonal cannot be told from "
-            f"edges. Write {packing.regions - 1} if it is there, as nilearn leaves it, and else {packing.regions}.",
-            key="regions",
-        )
+        tangent = (np.abs(first.mean(axis=1)) < 1e-3 * first.std(axis=1)).all()
+    if tangent or all(may_hold_variances(vector, packing) for vector in sample[:3]):
+        looks = "tangent vectors" if tangent else "covariances"
+        raise undecided_diagonal(packing.regions, f"{path} may hold {looks}")
+    return packing
 
 
 def _parse(
-    path: Path, stack: Stored, axis: int, subjects: Sequence[str] | None, form: Format, request: Request
+    path: Path, stack: Stored, axis: int, packing: Packing, names: Sequence[str] | None, form: Format, request: Request
 ) -> Parsed:
-    values, count = stack.values, stack.values.shape[axis]
-    labels: tuple[str, ...] = ()
-    to_edges: Callable[[Numbers], Numbers] = matrix_edges
-    regions = values.shape[1]
-    if values.ndim == 3:
-        labels = stack.columns
-        if form.regions not in (None, regions):
-            raise InputError(f"it says {form.regions}, and {path} has {regions} regions. Correct it.", key="regions")
-    else:
-        check_shape(count, form.regions or likely_regions(values.shape[1 - axis]))
-        try:
-            vectors = (_subject(values, axis, position) for position in _sample(count))
-            packing = find_packing(min(vectors, key=lambda v: np.isnan(v).sum()), form.edge_order, form.regions)
-        except InputError as error:
-            raise in_file(path, error) from None
-        if form.regions is None:
-            _check_no_diagonal(path, values, axis, packing)
-        regions, to_edges = packing.regions, packing.edges
-        mapped = isinstance(values, np.memmap) and values.dtype == np.float32 and values.flags.c_contiguous
-        if mapped and axis == 0 and packing.is_native and not form.fisher_z:
-            check_shape(count, regions)
-            return Parsed(values)
+    count, regions = stack.shape[axis], packing.regions
     check_shape(count, regions)
+    shape = " x ".join(f"{length:,}" for length in stack.shape)
+    how = (
+        f"Connectomes of {regions:,} regions were read from one array of {shape} values, which held {packing}, with "
+        f"the subjects along its {'last' if axis else 'first'} axis."
+    )
+    native = isinstance(stack.values, NpyFile) and stack.values.dtype == np.float32 and not (axis or stack.reversed)
+    if native and packing.is_native and not form.fisher_z:
+        return Parsed(np.load(path, mmap_mode="r"), (), (how,))
+    labels = stack.columns if len(stack.shape) == 3 else ()
     order = alignment(labels, form.names)
-    edges, faults = np.empty((count, regions * (regions - 1) // 2), np.float32), list[str]()
+    edges = np.empty((count, regions * (regions - 1) // 2), np.float32)
+    errors, filled = dict[int, InputError](), dict[int, Filled]()
 
-    def convert(part: tuple[Indices, Numbers]) -> list[str]:
-        found = []
-        for row, array in zip(*part, strict=True):
+    @np.errstate(over="ignore")
+    def store(rows: int | slice, values: Numbers) -> None:
+        values = values.take(edge_positions(order)) if order else values
+        edges[rows] = from_fisher_z(values) if form.fisher_z else values
+
+    def convert(part: tuple[int, Numbers]) -> int:
+        start, block = part
+        if packing.order != "whole":
+            store(slice(start, start + len(block)), packing.edges(block))
+        for row, matrix in enumerate(block, start) if packing.order == "whole" else ():
             try:
-                own = to_edges(np.ascontiguousarray(array))
-                store(edges[row], reordered(own, order) if order else own, fisher_z=form.fisher_z)
+                values, filled[row] = matrix_edges(np.ascontiguousarray(matrix).reshape(regions, regions))
+                store(row, values)
             except InputError as error:
-                found.append(f'{path}, subject "{subjects[row] if subjects else row + 1}": {error}')
-        return found
+                errors[row] = InputError(*error.faults)  # Its traceback would keep the block in memory.
+        return start + len(block)
 
-    for start, block in subject_blocks(values, axis, request.cores):
-        rows = start + np.arange(len(block))
-        parts = zip(np.array_split(rows, request.cores), np.array_split(block, request.cores), strict=True)
-        faults += chain(*in_threads(convert, parts, request.cores))
-        del block, parts
-        if len(faults) >= _MOST_NAMED:
-            break
-        request.progress(int(rows[-1]) + 1, count)
-    if faults:
-        raise InputError(*faults[:_MOST_NAMED])
-    return Parsed(edges, labels)
+    small = max(1, _BLOCK_VALUES * count // math.prod(stack.shape))
+    # Each block costs a pass over all that is stored together with it, so where that is much, blocks are large.
+    together = stack.stored_together(axis)
+    step = min(max(small // together, 1) * together, max(small, count // 8))
+    blocks = ((start, stack.part(axis, start, start + step)) for start in range(0, count, step))
+    for done in map(convert, blocks) if step > small else in_threads(convert, blocks, request.cores):
+        request.progress(done, count)
+    errors |= odd_triangles(dict(sorted(filled.items())))
+    refuse(
+        {f"{path}, subject {names[row] if names else row + 1}": errors[row] for row in sorted(errors)}, count, "subject"
+    )
+    return Parsed(edges, labels, (how, *describe_values(set(filled.values()), form)))

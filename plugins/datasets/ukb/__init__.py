@@ -71,6 +71,7 @@ class Ukb(TextDataset):
         faults.raise_any()
         return replace(
             as_cohort(scans, parsed, phenotypes),
+            how_read=(*parsed.how_read, f"The connectomes were those of field {self.field}."),
             codes=codes,
             withdrawn=sorted(withdrawn),
             dropped={"withdrawn": len(found) - len(scans)},

@@ -29,3 +29,14 @@ def test_several_strategies_are_listed_until_one_is_chosen(load, truth):
     np.testing.assert_allclose(cohort.edges, truth.edges[1:2], atol=1e-6)
     assert cohort.subjects == ["50272"]
     assert cohort.phenotypes.FIQ.isna().all()
+
+
+def test_a_folder_for_each_subject_is_no_strategy(load, truth):
+    for subject, series in zip((50272, 50273), truth.series, strict=False):
+        (folder := Path(f"my_pipeline/filt_global/{subject}")).mkdir(parents=True)
+        np.savetxt(folder / f"UM_1_00{subject}_rois_ho.1D", series)
+    Path("Phenotypic_V1_0b_preprocessed1.csv").write_text("SUB_ID\n50272\n")
+    cohort = load(plugin=Abide, root=".")
+    np.testing.assert_allclose(cohort.edges, truth.edges[:2], atol=1e-6)
+    assert cohort.how_read[-2:] == ("The strategy was filt_global.", "The atlas was ho.")
+    assert "my_pipeline" not in " ".join(cohort.how_read)

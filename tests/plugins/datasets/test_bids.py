@@ -8,6 +8,7 @@ from harness import InputError
 from harness_plugins.datasets.bids import Bids
 
 XCPD = "task-rest_space-fsLR_seg-Gordon_stat-pearsoncorrelation_relmat.tsv"
+SERIES = "task-rest_space-fsLR_seg-Gordon_stat-mean_timeseries.tsv"
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def bids(load):
 )
 def test_each_producers_matrices_are_found_among_its_other_files(write, bids, truth, name, options):
     write(name, **options)
-    write("task-rest_seg-Gordon_stat-mean_timeseries.tsv", 4, truth.series)
+    write(f"{name.rpartition('_')[0]}_timeseries.tsv", 4, truth.series)
     write("task-rest_feature-corr_atlas-schaefer_desc-covariance_matrix.tsv", 6)
     cohort = bids()
     np.testing.assert_allclose(cohort.edges, truth.edges[:2], atol=1e-6)
@@ -54,6 +55,58 @@ def test_time_series_serve_where_there_are_no_matrices(write, bids, truth):
     write("task-rest_seg-Gordon_stat-mean_timeseries.tsv", 0, truth.series)
     write("task-rest_desc-confounds_timeseries.tsv", 4, truth.series)
     np.testing.assert_allclose(bids().edges, truth.edges[:2], atol=1e-6)
+
+
+def test_a_task_with_time_series_alone_is_a_choice_too(write, bids, truth):
+    write(XCPD.replace("rest", "nback"), 4)
+    write(SERIES, 0, truth.series)
+    with pytest.raises(InputError, match=r'^task: .*"nback", "rest"\.$'):
+        bids()
+    cohort = bids(task="rest")
+    np.testing.assert_allclose(cohort.edges, truth.edges[:2], atol=1e-6)
+    assert {"The task was rest.", "The atlas was Gordon."} < set(cohort.how_read)
+
+
+@pytest.mark.parametrize("options", [{}, {"entities": {"stat": "pearsoncorrelation"}}])
+@pytest.mark.parametrize("lacking", ["sub-01*relmat.tsv", "sub-02*relmat.tsv", "sub-02*run-2*relmat.tsv"])
+def test_a_scan_that_lacks_matrices_is_read_from_its_time_series(write, bids, truth, lacking, options):
+    for first, run in (0, "run-1_space"), (2, "run-2_space"):
+        write(XCPD.replace("space", run), first)
+        write(SERIES.replace("space", run), first, truth.series)
+    for path in Path().rglob(lacking):
+        path.unlink()
+    cohort = bids(**options)
+    expected = np.tanh((np.arctanh(truth.edges[:2]) + np.arctanh(truth.edges[2:4])) / 2)
+    np.testing.assert_allclose(cohort.edges, expected, atol=1e-6)
+    assert cohort.subjects == ["sub-01", "sub-02"]
+
+
+def test_time_series_do_not_stand_in_for_another_measure(write, bids, truth):
+    write(XCPD.replace("pearson", "partial"), 4)
+    write(SERIES, 0, truth.series)
+    next(Path().rglob("sub-02*relmat.tsv")).unlink()
+    with pytest.raises(InputError, match=r'entities\.stat: .*"mean", "partialcorrelation"'):
+        bids()
+    np.testing.assert_allclose(bids(entities={"stat": "mean"}).edges, truth.edges[:2], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("folder", "ending"), [("pipeline", "motion.tsv"), ("fmriprep", "desc-confounds_timeseries.tsv")]
+)
+def test_motion_is_offered_unasked_from_the_runs_that_were_read(write, load, folder, ending):
+    for run in 1, 2:
+        write(XCPD.replace("space", f"run-{run}_space"))
+    options = {"plugin": Bids, "root": "derivatives/pipeline"}
+    assert "motion" in load(**options).columns
+    with pytest.raises(InputError, match=r"holds a \*_motion\.tsv"):
+        load("motion", **options)
+    (tables := Path("derivatives", folder, "sub-01/func")).mkdir(parents=True, exist_ok=True)
+    for name, value in {"rest_run-1": 0.1, "rest_run-2": 0.3, "rest_run-3": 7, "rest": 8, "nback_run-1": 9}.items():
+        text = f"trans_x\tframewise_displacement\n0.5\tn/a\n0.5\t{value}\n"
+        (tables / f"sub-01_task-{name}_{ending}").write_text(text)
+    assert load("motion", **options).phenotypes.motion.dropna().to_dict() == pytest.approx({"sub-01": 0.2})
+    Path("participants.tsv").write_text("participant_id\tmotion\nsub-01\t5\n")
+    assert load("motion", **options).phenotypes.motion.tolist() == [5]
 
 
 def test_every_open_choice_is_listed_at_once(write, bids, truth):

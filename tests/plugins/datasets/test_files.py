@@ -54,6 +54,13 @@ def test_a_list_limits_and_orders_a_pattern(files):
     assert cohort.phenotypes.motion.to_dict() == {"1": 0.1, "10": 0.3, "77": 0.9}
 
 
+def test_motion_is_the_framewise_displacement_of_a_pipelines_table(files):
+    for name, values in ("001_run-1", "0.1\n2.5\t0.3"), ("001_run-2", "0.4"), ("002_run-1", "0.5"):
+        Path(f"{name}.tsv").write_text(f"dvars\tframewise_displacement\n9.5\tn/a\n1.5\t{values}\n")
+    cohort = files("id,x\n1,10\n", motion="{subject}_*.tsv", columns=["motion"])
+    assert cohort.phenotypes.motion.tolist() == pytest.approx([0.3, 0.5])
+
+
 def test_connectomes_alone_make_a_cohort(files):
     assert list(files(phenotypes=[], id=[]).phenotypes.index) == ["001", "002", "010"]
 
@@ -93,7 +100,7 @@ def test_each_session_is_a_row_of_one_person(load, truth):
         ({"subjects": "list.txt"}, "subjects: list.txt does not exist"),
         ({"id": []}, "id: required"),
         ({"id": "idd"}, 'no column "idd" in table0.csv'),
-        ({"regions": 9}, "7 regions, and `regions` says 9"),
+        ({"regions": 9}, "regions: it says 9, but the files have 7"),
         ({"regions": 9999}, "regions: .* the limit is 2,000"),
         ({"session": "x"}, "session: it needs a pattern"),
         ({"phenotypes": "no.csv", "connectomes": "no/{subject}"}, "(?s)connectomes: .*phenotypes: no.csv does not"),

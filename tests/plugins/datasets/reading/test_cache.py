@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness_plugins.datasets.reading import cache
+from harness import InputError
+from harness_plugins.datasets.reading import cache, stacks
 
 
 @pytest.fixture
@@ -65,3 +66,38 @@ def test_a_damaged_entry_is_made_again(read, suffix, damage):
 def test_a_cache_that_cannot_be_written_costs_only_time(read):
     Path("cache").write_text("in the way")
     assert read()[0].shape == (3, 21)
+
+
+def test_a_second_run_says_the_same_of_how_the_files_were_read(load, truth):
+    for name, series in zip(("1_run-1", "1_run-2", "2_run-1"), truth.series, strict=False):
+        np.savetxt(f"sub-{name}_task-rest_atlas-AAL.txt", series)
+    first, second = (load(timeseries="sub-{subject}_*.txt", regions=7).how_read for _ in range(2))
+    assert first == second
+    assert first == (
+        "Connectomes of 7 regions were read from 3 files of time series with the volumes in rows.",
+        "The task was rest.",
+        "The atlas was AAL.",
+        "Each time series gave Pearson correlations over 30 to 32 volumes.",
+        "Each subject had 1 to 2 files, which were averaged in Fisher z.",
+    )
+
+
+@pytest.mark.parametrize("content", [b"", b"0.5\n" * 21])
+def test_a_file_that_changes_while_the_cohort_is_read_is_named_and_not_cached(load, read, content):
+    with pytest.raises(InputError, match=r'"1\.txt" changed while being read'):
+        load(connectomes="{subject}.txt", edge_order="tril", progress=lambda *_: Path("1.txt").write_bytes(content))
+    assert not list(Path("cache").glob("*"))
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_stack_that_is_cut_or_rewritten_while_it_is_read_is_named_and_not_cached(load, simulate, monkeypatch, cut):
+    monkeypatch.setattr(stacks, "_BLOCK_VALUES", 900)
+    np.save("fc.npy", matrices := simulate(40, 30).matrices)
+    np.savetxt("subjects", np.arange(40), "%d")
+
+    def change(done, total):
+        os.truncate("fc.npy", 0) if cut else np.save("fc.npy", matrices[::-1])
+
+    with pytest.raises(InputError, match=r'"fc\.npy" changed while being read'):
+        load(connectomes="fc.npy", subjects="subjects", progress=change)
+    assert not list(Path("cache").glob("*"))

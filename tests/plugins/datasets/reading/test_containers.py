@@ -1,5 +1,7 @@
 """One cohort, in every container and as every producer writes it."""
 
+import gzip
+import lzma
 import os
 import pickle
 import shutil
@@ -71,6 +73,8 @@ TRIL, TRIU, Z = {"edge_order": "tril"}, {"edge_order": "triu"}, {"scale": "fishe
 STACKS = {
     "matrices.npy": (lambda p, t: np.save(p, t.matrices), {}),
     "subjects-last.npy": (lambda p, t: np.save(p, np.asfortranarray(t.matrices.T)), {}),
+    "subjects-last-in-c-order.npy": (lambda p, t: np.save(p, np.ascontiguousarray(t.matrices.T)), {}),
+    "subjects-first-in-fortran-order.npy": (lambda p, t: np.save(p, np.asfortranarray(t.edges, "f4")), TRIL),
     "tril.npy": (lambda p, t: np.save(p, t.edges.astype("f4")), TRIL),
     "big-endian-triu.npy": (lambda p, t: np.save(p, triangle(t, "triu", 1).astype(">f8")), TRIU),
     "triu-diagonal.npy": (lambda p, t: np.save(p, triangle(t, "triu", 0)), TRIU),
@@ -115,10 +119,14 @@ SERIES = {
     "transposed.npy": lambda p, s, n: np.save(p, s.T),
     "transposed.csv": lambda p, s, n: pd.DataFrame(s.T, n).to_csv(p),
     "series.mat": lambda p, s, n: savemat(p, {"ts": s}),
+    "series-v73.mat": lambda p, s, n: save_v73(p, ts=s),
+    "series.h5": lambda p, s, n: save_h5(p, s),
     "ptseries.nii": lambda p, s, n: save_cifti(p, s, n, series=True),
     "cpac.1D": lambda p, s, n: np.savetxt(p, s, delimiter="\t", header="\t#".join(n), comments="#"),
     "series.tsv.gz": lambda p, s, n: pd.DataFrame(s, columns=n).to_csv(p, sep="\t", index=False),
 }
+UNLABELLED = {form: {"time_axis": "rows"} for form in SERIES if form.endswith((".npy", ".mat", ".h5"))}
+UNLABELLED["transposed.npy"] = {"time_axis": "columns"}
 FORMATS = [*STACKS, *MATRICES, *SERIES]
 
 
@@ -131,7 +139,7 @@ def write(form, truth, folder="fc"):
         save(f"{folder}/{form}", truth)
         Path(folder, "subjects").write_text("\n".join(truth.subjects))
         return {"connectomes": f"{folder}/{form}", "subjects": f"{folder}/subjects", **options}
-    save, options = MATRICES.get(form) or (SERIES[form], {})
+    save, options = MATRICES.get(form) or (SERIES[form], UNLABELLED.get(form, {}))
     for subject, values in zip(truth.subjects, truth.series if form in SERIES else truth.matrices, strict=True):
         save(f"{folder}/sub-{subject:0>4}.{form}", values, truth.names)
     return {"timeseries" if form in SERIES else "connectomes": f"{folder}/sub-{{subject}}.{form}", **options}
@@ -213,6 +221,40 @@ def test_nothing_is_unpickled(load, name):
     assert not Path("unpickled").exists()
 
 
+@pytest.mark.parametrize("name", ["fc.rda", "fc.pt", "fc.nii.gz", "fc"])
+def test_another_kind_of_file_is_told_the_kinds_that_are_read(load, name):
+    Path("subjects").write_text("1")
+    Path(name).write_bytes((gzip if name.endswith(".gz") else lzma).compress(b"RDX3\0\x80" * 9))
+    with pytest.raises(InputError, match=r"kind of file that is not read.*\.npy.*\.csv") as error:
+        load(connectomes=name, subjects="subjects")
+    assert "encoding" not in str(error.value)
+
+
+def test_text_is_read_under_any_ending(load, truth):
+    np.savetxt("1.netcc", truth.matrices[0])
+    np.testing.assert_allclose(load(connectomes="{subject}.netcc").edges, truth.edges[:1], atol=1e-6)
+
+
+@pytest.mark.parametrize("key", ["subjects", "regions"])
+@pytest.mark.parametrize("form", ["corr_mat.mat", "one.npz", "nested.h5"])
+def test_a_file_of_arrays_in_place_of_a_list_asks_for_text(load, truth, form, key):
+    options = write(form, truth)
+    with pytest.raises(InputError, match=f"{key}: .* Write a text file"):
+        load(**options | {key: options["connectomes"]})
+
+
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize("save", [np.save, lambda p, v: savemat(p, {"fc": v}), lambda p, v: save_v73(p, fc=v), save_h5])
+def test_subject_axis_settles_a_square_stack_as_it_was_saved(load, simulate, save, last):
+    truth, name = simulate(10, 5), {np.save: "fc.npy", save_h5: "fc.h5"}.get(save, "fc.mat")
+    save(name, truth.edges.T if last else truth.edges)
+    Path("subjects").write_text("\n".join(truth.subjects))
+    options = {"connectomes": name, "subjects": "subjects", "edge_order": "tril"}
+    with pytest.raises(InputError, match=r'subject_axis: .* "first" or "last"'):
+        load(**options)
+    assert_holds(load(**options, subject_axis="last" if last else "first"), truth)
+
+
 def test_several_arrays_are_listed(load, truth):
     options = write("several.npz", truth)
     with pytest.raises(InputError, match=r'variable: .* "fc", "other"'):
@@ -223,7 +265,7 @@ def test_several_arrays_are_listed(load, truth):
 
 @pytest.mark.parametrize("form", ["corr_mat-v73.mat", "subjects-first-v73.mat"])
 def test_a_v73_stack_loads_in_under_twice_its_edges(load, form, monkeypatch):
-    monkeypatch.setattr("harness_plugins.datasets.reading.blocks._BLOCK_VALUES", 20_000)
+    monkeypatch.setattr("harness_plugins.datasets.reading.stacks._BLOCK_VALUES", 20_000)
     matrices = np.broadcast_to(np.eye(80), (400, 80, 80))
     save_v73("fc.mat", fc=matrices.T if form.startswith("corr") else matrices)
     np.savetxt("subjects", np.arange(400))

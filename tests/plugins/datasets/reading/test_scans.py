@@ -41,7 +41,7 @@ def test_progress_reaches_the_total(load, truth):
 @pytest.mark.parametrize("odd", [0, 5])
 def test_the_subject_with_other_regions_is_named(load, truth, odd):
     save(matrix[1:, 1:] if row == odd else matrix for row, matrix in enumerate(truth.matrices[:9]))
-    with pytest.raises(InputError, match=rf'^"{odd}.txt": 6 regions, and most files have 7'):
+    with pytest.raises(InputError, match=rf"^{odd}.txt: it has 6 regions, and most files have 7"):
         load(connectomes="{subject}.txt")
 
 
@@ -61,46 +61,8 @@ def test_other_labels_are_refused(load, truth):
     for row, matrix in enumerate(truth.matrices[:3]):
         names = truth.names if row else ["Pons", *truth.names[1:]]
         pd.DataFrame(matrix, names, names).to_csv(f"{row}.csv")
-    with pytest.raises(InputError, match=r'"0.csv".*"Pons" in place of "Region_A"'):
+    with pytest.raises(InputError, match=r'0.csv: .*"Pons" in place of "Region_A"'):
         load(connectomes="{subject}.csv")
-
-
-@pytest.mark.parametrize("silence", [0.0, 0.1, np.nan])
-def test_a_region_without_signal_gives_missing_edges(load, truth, silence):
-    expected = truth.matrices[:5]
-    expected[1, 2] = expected[1, :, 2] = np.nan
-    truth.series[1][:, 2] = silence
-    save(truth.series[:5])
-    np.testing.assert_allclose(load(timeseries="{subject}.txt").edges, expected[:, *LOWER], atol=1e-6)
-
-
-def test_censored_volumes_are_left_out(load, truth):
-    save(np.insert(series, [3, 9], np.nan, axis=0) for series in truth.series[:5])
-    np.testing.assert_allclose(load(timeseries="{subject}.txt").edges, truth.edges[:5], atol=1e-6)
-
-
-def test_one_transposed_series_is_turned(load, truth):
-    save(series.T if row == 2 else series for row, series in enumerate(truth.series[:6]))
-    np.testing.assert_allclose(load(timeseries="{subject}.txt").edges, truth.edges[:6], atol=1e-6)
-
-
-@pytest.mark.parametrize("transposed", [False, True])
-def test_equally_long_series_need_regions(load, simulate, transposed):
-    truth = simulate(5, time=30)
-    save(series.T if transposed else series for series in truth.series)
-    with pytest.raises(InputError, match=r"regions: .* nothing tells time from regions"):
-        load(timeseries="{subject}.txt")
-    np.testing.assert_allclose(load(timeseries="{subject}.txt", regions=7).edges, truth.edges, atol=1e-6)
-
-
-@pytest.mark.parametrize("transposed", [False, True])
-@pytest.mark.parametrize("regions", [None, 7])
-def test_one_subjects_lost_region_does_not_make_time_the_regions(load, simulate, transposed, regions):
-    cohort = simulate(6, time=30).series
-    cohort[4] = cohort[4][:, 1:]
-    save(series.T if transposed else series for series in cohort)
-    with pytest.raises(InputError, match=r"4\.txt"):
-        load(timeseries="{subject}.txt", regions=regions)
 
 
 def test_runs_are_averaged_in_fisher_z_where_they_have_the_edge(load, truth):
@@ -117,7 +79,7 @@ def test_runs_that_are_not_correlations_get_a_plain_mean_for_every_subject(load,
     save(truth.matrices[:2], "a_{}.txt")
     save(9 * truth.matrices[:2], "b_{}.txt")
     mean = truth.edges[:2].mean(axis=0)
-    np.testing.assert_allclose(load(connectomes="{subject}_*.txt").edges, [mean, 9 * mean], atol=1e-6)
+    np.testing.assert_allclose(load(connectomes="{subject}_{run}.txt").edges, [mean, 9 * mean], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -126,20 +88,98 @@ def test_runs_that_are_not_correlations_get_a_plain_mean_for_every_subject(load,
         ("sub-1_task-rest_run-{}_relmat.txt", "sub-1_task-rest_relmat.txt"),
         ("sub-1_task-rest_dir-{}_relmat.txt", "sub-1_task-rest_relmat.txt"),
         ("sub-1_acq-mb_dir-AP_run-{}_relmat.txt", "sub-1_acq-mb_relmat.txt"),
-        ("sub-1_run{}.txt", "sub-1_combined.txt"),
+        ("sub-1_run{}.txt", "sub-1.txt"),
     ],
 )
 def test_a_combined_file_beside_its_runs_is_not_counted(load, truth, run, combined):
     save(truth.matrices[:2], run)
     np.savetxt(combined, truth.matrices[5])
-    cohort = load(connectomes="sub-{subject}_*.txt")
+    cohort = load(connectomes="sub-{subject}*.txt")
     np.testing.assert_allclose(cohort.edges, [np.tanh(np.arctanh(truth.edges[:2]).mean(axis=0))], atol=1e-6)
 
 
-def test_other_denoisings_are_not_averaged_as_runs(load, truth):
-    save(truth.matrices[:2], "sub-1_desc-gsr{}_relmat.txt")
-    with pytest.raises(InputError, match=r'differ in desc \("gsr0", "gsr1"\)'):
-        load(connectomes="sub-{subject}_*.txt")
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("{subject}_ho*correlation.txt", ["1_ho_correlation.txt", "1_ho_partial_correlation.txt"]),
+        ("{subject}_*.txt", ["1_desc-gsr_relmat.txt", "1_desc-plain_relmat.txt"]),
+        ("{subject}_*.txt", ["1_aal.txt", "1_run-1_ho.txt"]),
+        ("{subject}_*.txt", ["1_100.txt", "1_200.txt"]),
+        ("*/{subject}.txt", ["full/1.txt", "partial/1.txt"]),
+        ("**/{subject}.txt", ["1.txt", "old/1.txt"]),
+        ("{subject}_{run}_*.txt", ["1_a_full.txt", "1_b_partial.txt"]),
+    ],
+)
+def test_files_that_differ_in_more_than_the_run_are_not_averaged(load, truth, pattern, names):
+    for name in names:
+        save(truth.matrices[:1], name)
+    with pytest.raises(InputError, match=f"{names[0]} and {names[1]} are of one subject, and differ in"):
+        load(connectomes=pattern)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("{subject}/*/*.txt", ["1/ses-a/ses-a_task-rest_acq-mb.txt", "1/ses-b/ses-b_task-film_dir-AP_run-1.txt"]),
+        ("{subject}/*/*.txt", ["1/ses-a/fc.txt", "1/ses-b/fc_run-1.txt"]),
+        ("{subject}_{run}.txt", ["1_REST1_LR.txt", "1_REST2_RL.txt"]),
+        ("{run}/{subject}_{run}.txt", ["day1/1_day1.txt", "day2/1_day2.txt"]),
+    ],
+)
+def test_runs_are_named_as_bids_names_them_or_by_the_pattern(load, truth, pattern, names):
+    for name, matrix in zip(names, truth.matrices, strict=False):
+        save([matrix], name)
+    cohort = load(connectomes=pattern)
+    np.testing.assert_allclose(cohort.edges, [np.tanh(np.arctanh(truth.edges[:2]).mean(axis=0))], atol=1e-6)
+    assert cohort.how_read[-1] == "Each subject had 2 files, which were averaged in Fisher z."
+
+
+@pytest.mark.parametrize("form", ["r", "z", "counts", "triangle"])
+def test_a_region_of_zeros_in_one_run_is_not_blended_with_the_others(load, truth, form):
+    runs, scale = truth.matrices[:2] * (1 - np.eye(7)), 900 if form == "counts" else 1
+    runs[0, 2] = runs[0, :, 2] = runs[:, 5] = runs[:, :, 5] = runs[0, 0, 1] = runs[0, 1, 0] = 0
+    save({"z": np.arctanh(runs), "triangle": np.triu(runs)}.get(form, scale * runs), "1_run-{}.txt")
+    expected = runs.mean(axis=0) if form == "counts" else np.tanh(np.arctanh(runs).mean(axis=0))
+    expected[2] = expected[:, 2] = runs[1, 2]
+    expected[5] = expected[:, 5] = np.nan
+    cohort = load(connectomes="{subject}_*.txt", scale="fisher-z" if form == "z" else None)
+    np.testing.assert_allclose(cohort.edges, [scale * expected[LOWER]], 1e-5)
+
+
+@pytest.mark.parametrize("keep", [np.triu, np.tril])
+def test_a_triangle_stands_for_the_other_only_if_it_does_in_every_file(load, truth, keep):
+    save([*keep(truth.matrices[:4]), np.zeros((7, 7))])
+    np.testing.assert_allclose(load(connectomes="{subject}.txt").edges[:4], truth.edges[:4], atol=1e-6)
+    for odd in truth.matrices[0], keep(truth.matrices[0]).T:
+        save([odd])
+        with pytest.raises(InputError, match=r"^0\.txt: a triangle holds values"):
+            load(connectomes="{subject}.txt")
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda matrix: matrix[:, 1:],
+        lambda matrix: matrix + np.tri(7),
+        lambda matrix: matrix[0],
+        lambda matrix: matrix[LOWER],
+        lambda matrix: [],
+    ],
+)
+def test_one_fault_in_every_file_is_one_short_message(load, simulate, spoil):
+    save(map(spoil, simulate(80).matrices))
+    with pytest.raises(InputError) as error:
+        load(connectomes="{subject}.txt")
+    assert len(error.value.faults) == 1
+    assert len(str(error.value)) < 250
+
+
+@pytest.mark.parametrize("key", ["connectomes", "timeseries"])
+def test_a_name_too_many_is_the_fault_of_the_names(load, truth, key):
+    save(truth.matrices if key == "connectomes" else truth.series)
+    Path("names").write_text("\n".join(["Background", *truth.names]))
+    with pytest.raises(InputError, match=r'^regions: it names 8 regions, starting with "Background", but .*7[^\n]*$'):
+        load(**{key: "{subject}.txt"}, regions="names")
 
 
 @pytest.mark.parametrize(
@@ -163,18 +203,6 @@ def test_a_scan_without_an_acquisition_label_is_no_combined_file(load, truth):
     np.savetxt("sub-1_task-rest_acq-mb_run-1_relmat.txt", truth.matrices[1])
     expected = np.tanh(np.arctanh(truth.edges[:2]).mean(axis=0))
     np.testing.assert_allclose(load(connectomes="sub-{subject}_*.txt").edges, [expected], atol=1e-6)
-
-
-def test_two_denoising_strategies_are_not_averaged_as_runs(load, truth):
-    save(truth.matrices[:2], "sub-1_reg-{}_correlations.tsv")
-    with pytest.raises(InputError, match="differ in reg"):
-        load(connectomes="sub-{subject}_*.tsv")
-
-
-def test_matrices_are_not_correlated_again_as_time_series(load, truth):
-    save(truth.matrices)
-    with pytest.raises(InputError, match="Write `connectomes` in place of `timeseries`"):
-        load(timeseries="{subject}.txt", regions=7)
 
 
 @pytest.mark.parametrize("labelled", [True, False])

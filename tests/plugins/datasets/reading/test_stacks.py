@@ -1,4 +1,3 @@
-import threading
 from pathlib import Path
 
 import h5py
@@ -9,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import InputError
-from harness_plugins.datasets.reading import blocks
+from harness_plugins.datasets.reading import stacks
 
 
 @pytest.fixture
@@ -42,7 +41,7 @@ def test_regions_settles_whether_the_diagonal_is_there(stack):
     assert stack(vectors, edge_order="tril").edges.shape == (3, 1485)
     rows, columns = np.tril_indices(54)
     np.testing.assert_allclose(stack(vectors, edge_order="tril", regions=54).edges, vectors[:, rows != columns], 1e-6)
-    with pytest.raises(InputError, match="1,485 values are not the edges of 53 regions"):
+    with pytest.raises(InputError, match="regions: it says 53, but 1,485 values are the edges of 55"):
         stack(vectors, edge_order="tril", regions=53)
 
 
@@ -56,6 +55,52 @@ def test_symmetry_tells_the_subject_axis_of_a_cube(stack, simulate):
 def test_a_subject_axis_that_cannot_be_told_is_refused(stack, shape):
     with pytest.raises(InputError, match="which axis holds the subjects"):
         stack(np.ones(shape), edge_order="tril")
+
+
+def test_a_subject_axis_that_contradicts_the_shape_is_refused(stack, truth):
+    with pytest.raises(InputError, match=r"subject_axis: .* Remove it"):
+        stack(truth.matrices, subject_axis="last")
+
+
+@pytest.mark.parametrize("empty", [0, np.nan])
+@pytest.mark.parametrize("regions", [7, 12])
+@pytest.mark.parametrize("form", ["first", "last", "flat"])
+def test_a_triangle_that_is_empty_in_every_subject_stands_for_the_other(stack, simulate, empty, regions, form):
+    truth = simulate(12, regions)
+    matrices = np.where(np.tri(regions), empty, truth.matrices)
+    cohort = stack({"first": matrices, "last": matrices.T, "flat": matrices.reshape(12, -1)}[form], 12)
+    np.testing.assert_allclose(cohort.edges, truth.edges, atol=1e-6)
+    assert "One triangle of every matrix was empty" in cohort.how_read[-1]
+
+
+def test_a_triangle_that_is_empty_in_one_subject_is_refused(stack, truth):
+    matrices = truth.matrices
+    matrices[3] = np.triu(matrices[3])
+    with pytest.raises(InputError, match="subject 3: one triangle is empty"):
+        stack(matrices)
+
+
+@pytest.mark.parametrize("region", [0, 3])
+def test_a_region_of_zeros_does_not_hide_the_diagonal(stack, truth, region):
+    matrices = truth.matrices
+    matrices[:, region] = matrices[:, :, region] = 0
+    cohort = stack(matrices[:, *np.tril_indices(7)], edge_order="tril")
+    np.testing.assert_allclose(cohort.edges, matrices[:, *np.tril_indices(7, -1)], atol=1e-6)
+
+
+def test_sparse_vectors_that_may_hold_a_diagonal_of_zeros_need_regions(stack, truth):
+    matrices = truth.matrices * np.eye(7, k=1)
+    vectors = matrices[:, *np.triu_indices(7)]
+    with pytest.raises(InputError, match=r"regions: .* Write 7 if it is there"):
+        stack(vectors, edge_order="triu")
+    np.testing.assert_allclose(stack(vectors, edge_order="triu", regions=7).edges.sum(1), vectors.sum(1), 1e-5)
+
+
+def test_a_name_for_the_background_does_not_turn_the_diagonal_into_a_region(stack, truth):
+    Path("names.txt").write_text("\n".join(["Background", *truth.names]))
+    for values in truth.matrices, truth.edges, truth.matrices[:, *np.tril_indices(7)]:
+        with pytest.raises(InputError, match='regions: it names 8 regions, starting with "Background"'):
+            stack(values, edge_order="tril", regions="names.txt")
 
 
 def test_a_list_of_the_wrong_length_is_refused(stack, truth):
@@ -81,7 +126,7 @@ def test_a_list_that_contradicts_the_files_own_labels_is_refused(load, truth):
 def test_asymmetric_subjects_are_named(stack, truth, other):
     matrices = truth.matrices
     matrices[[2, 9], 1, 4] = other
-    with pytest.raises(InputError, match=r'(?s)subject "2": .* not symmetric: row 5, column 2.*subject "9"'):
+    with pytest.raises(InputError, match=r"(?s)subject 2: .* not symmetric: row 5, column 2.*subject 9"):
         stack(matrices)
 
 
@@ -127,29 +172,12 @@ def test_the_cbig_example_is_read_as_it_lies(load, data):
     shuffle=st.booleans(),
 )
 def test_chunks_of_any_shape_give_the_same_edges(load, truth, monkeypatch, chunks, block, last, dtype, shuffle):
-    monkeypatch.setattr(blocks, "_BLOCK_VALUES", block)
+    monkeypatch.setattr(stacks, "_BLOCK_VALUES", block)
     with h5py.File("fc.h5", "w") as file:
         values = truth.matrices.T if last else truth.matrices
         file.create_dataset("fc", data=values.astype(dtype), chunks=chunks, compression="gzip", shuffle=shuffle)
     Path("subjects.txt").write_text("\n".join(truth.subjects))
     np.testing.assert_allclose(load(connectomes="fc.h5", subjects="subjects.txt").edges, truth.edges, atol=1e-6)
-
-
-def test_many_threads_unpack_chunks_and_one_calls_hdf5(tmp_path, monkeypatch):
-    values, callers = np.random.default_rng(0).normal(size=(40, 9, 9)), set()
-
-    class Watched(h5py.Dataset):
-        @property
-        def id(self):
-            callers.add(threading.get_ident())
-            return super().id
-
-    monkeypatch.setattr(blocks, "_TASK_BYTES", 1)
-    with h5py.File(tmp_path / "fc.h5", "w") as file:
-        stack = file.create_dataset("fc", data=values, chunks=(1, 3, 9), compression="gzip")
-        [(_, block)] = blocks.subject_blocks(Watched(stack.id), 0, cores=4)
-    np.testing.assert_array_equal(block, values)
-    assert callers == {threading.get_ident()}
 
 
 def test_a_chunk_that_was_never_written_is_missing_and_a_damaged_one_is_refused(load, truth):
@@ -169,7 +197,7 @@ def test_nilearns_other_kinds_are_not_read_with_their_diagonal_as_edges(stack, s
     connectome = pytest.importorskip("nilearn.connectome")
     series = simulate(12, 10, time=80).series
     vectors = connectome.ConnectivityMeasure(kind=kind, vectorize=True, standardize=False).fit_transform(series)
-    with pytest.raises(InputError, match=r"regions: fc\.npy looks like .* Write 10 if it is there"):
+    with pytest.raises(InputError, match=r"regions: fc\.npy may hold .* Write 10 if it is there"):
         stack(vectors, edge_order="tril")
     matrices = connectome.ConnectivityMeasure(kind=kind, standardize=False).fit_transform(series)
     found = stack(vectors, edge_order="tril", regions=10).edges
