@@ -63,7 +63,7 @@ class Abide(TextDataset):
 
 
 def _facts(path: Path, name: re.Match[str]) -> dict[str, str]:
-    own_folder = re.fullmatch(rf"(.*\D)?0*{name['subject']}", path.parent.name)
+    own_folder = path.parent.name.endswith(name["subject"])
     folder = path.parent.parent if own_folder else path.parent
     return {"pipeline": folder.parent.name, "strategy": folder.name, **name.groupdict()}
 

@@ -35,18 +35,19 @@ def has_value(values: Numbers) -> Mask:
 def matrix_edges(matrix: Numbers) -> tuple[Numbers, Filled]:
     """Regions x regions -> edges. The matrix is symmetric or has one empty triangle. The diagonal may hold anything."""
     lower, upper = map(matrix.take, triangles(len(matrix)))
+    if lower.tobytes() == upper.tobytes():  # The usual case, at little cost.
+        return lower, "both" if abs(lower.item(0)) > 0 or has_value(lower).any() else ""
     below, above = has_value(lower).any(), has_value(upper).any()
     if not (below and above):
         return (upper, "upper") if above else (lower, "lower" if below else "")
-    if lower.tobytes() != upper.tobytes():
-        scale = np.abs(lower[np.isfinite(lower)], dtype=np.float64).max(initial=0)
-        close = np.isclose(lower.astype(np.float64), upper, rtol=0, atol=_ASYMMETRY * scale, equal_nan=True)
-        if not close.all():
-            row, column = divmod(int(triangles(len(matrix))[0][close.argmin()]), len(matrix))
-            raise InputError(
-                f"the matrix is not symmetric: row {row + 1}, column {column + 1} holds {matrix[row, column]:g}, and "
-                f"its mirror image {matrix[column, row]:g}. Give both triangles the same values, or leave one empty."
-            )
+    scale = np.abs(lower[np.isfinite(lower)], dtype=np.float64).max(initial=0)
+    close = np.isclose(lower.astype(np.float64), upper, rtol=0, atol=_ASYMMETRY * scale, equal_nan=True)
+    if not close.all():
+        row, column = divmod(int(triangles(len(matrix))[0][close.argmin()]), len(matrix))
+        raise InputError(
+            f"the matrix is not symmetric: row {row + 1}, column {column + 1} holds {matrix[row, column]:g}, and its "
+            f"mirror image {matrix[column, row]:g}. Give both triangles the same values, or leave one empty."
+        )
     return lower, "both"
 
 

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from harness import InputError, listing, suggest
@@ -15,6 +16,7 @@ _PLACEHOLDERS = ("{subject}", "{session}", "{run}")
 _RUN = re.compile(r"(?<![a-z])run-?(\d+)", re.IGNORECASE)
 _RUN_PART = re.compile(r"(?<![a-z\d])(?:(?:run|dir|acq|ses|task)-[a-z\d]+|run\d+)(?![a-z\d])", re.IGNORECASE)
 """What the paths of a subject's runs may differ in."""
+_folder = lru_cache(1)(Path)  # Parsing each whole path would take longer than listing the files.
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,11 +83,8 @@ def find_scans(pattern: str, *, timeseries: bool = False) -> list[Scan]:
     found = defaultdict(list)
     for match in _matches(pattern):
         found[match["subject"], match.groupdict().get("session")].append(match)
-    for matches in found.values():
-        _check_runs(matches)
     if found:
-        runs = {key: without_combined([Path(match[0]) for match in matches]) for key, matches in found.items()}
-        return [Scan(*key, paths, timeseries) for key, paths in runs.items()]
+        return [Scan(*key, _runs(matches), timeseries) for key, matches in found.items()]
     folder = Path(_TOKEN.split(pattern)[0] + "_").parent
     if not folder.is_dir():
         raise InputError(
@@ -95,8 +94,8 @@ def find_scans(pattern: str, *, timeseries: bool = False) -> list[Scan]:
     raise InputError(f'no file matches "{pattern}". The folder {folder} holds {present}.')
 
 
-def _check_runs(matches: list[re.Match[str]]) -> None:
-    """Refuse a subject's files that differ in anything but {run} and the parts of a BIDS name that tell runs apart."""
+def _runs(matches: list[re.Match[str]]) -> tuple[Path, ...]:
+    """A subject's files, which may differ only in {run} and the parts of a BIDS name that tell runs apart."""
 
     def words(match: re.Match[str]) -> list[str]:
         name = match[0]
@@ -111,6 +110,8 @@ def _check_runs(matches: list[re.Match[str]]) -> None:
                 f"{listing(sorted(set(first) ^ set(second)) or ['their order'])}, so they may not be runs. Write a "
                 "pattern that matches only one. If they are runs to average, write {run} where they differ."
             )
+    names = (match[0].rpartition("/") for match in matches)
+    return without_combined([_folder(parent + slash) / name for parent, slash, name in names])
 
 
 def entities(path: Path) -> dict[str, str]:
@@ -150,7 +151,7 @@ def refuse_copies(paths: Iterable[Path]) -> None:
     """Two files of one name come from two downloads or pipelines, and are not runs to average."""
     first: dict[str, Path] = {}
     for path in paths:
-        if (other := first.setdefault(path.name, path)) is not path:
+        if (other := first.setdefault(path.name.partition(".")[0], path)) is not path:
             raise InputError(f"{other} and {path} have the same name. Choose a folder that holds only one.", key="root")
 
 
