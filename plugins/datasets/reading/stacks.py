@@ -164,7 +164,7 @@ def _parse(
     small = max(1, _BLOCK_VALUES * count // math.prod(stack.shape))
     # Each block costs a pass over all that is stored together with it, so where that is much, blocks are large.
     together = stack.stored_together(axis)
-    step = min(max(small // together, 1) * together, max(small, count // 8))
+    step = min(max(small // together, 1) * together, max(16 * small, count // 8))
     blocks = ((start, stack.part(axis, start, start + step)) for start in range(0, count, step))
     for done in map(convert, blocks) if step > small else in_threads(convert, blocks, request.cores):
         request.progress(done, count)
