@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..interface.arrays import Floats
 from ..interface.metrics import Design, Estimate, Metric, Scored, Variance
+
+_FEWEST_FOR_SYMMETRY = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,22 @@ def score_interval(result: Result, metric: Metric) -> tuple[float | None, float 
     # A few sites' squared errors are long-tailed, whatever the target is like.
     if result.long_tail or (metric.needs_short_tails and estimate.scheme == "jackknife"):
         estimate = replace(estimate, most_degrees=max(1, effective_count(estimate) - 1))
+    if metric.bounds == (-1, 1) and estimate.scheme == "bootstrap" and estimate.units < _FEWEST_FOR_SYMMETRY:
+        return _fisher_interval(estimate)
     return bounded_interval(estimate, metric.bounds)
+
+
+def _fisher_interval(estimate: Estimate) -> tuple[float | None, float | None]:
+    """A small sample's correlation seems surer the larger it happens to be, but not so on Fisher's z scale."""
+    value, replicates = (np.clip(each, -1 + 1e-12, 1 - 1e-12) for each in (estimate.value, estimate.replicates))
+    low, high = np.tanh(_rescaled(estimate, math.atanh(value), np.arctanh(replicates), 1 / (1 - value**2)).interval())
+    return (min(low, estimate.value), max(high, estimate.value)) if math.isfinite(high - low) else (None, None)
+
+
+def _rescaled(estimate: Estimate, value: float, replicates: Floats, slope: float) -> Estimate:
+    """On another scale, which has this `slope` at the value."""
+    added = tuple(Variance(part.value * slope**2, part.degrees) for part in estimate.added)
+    return replace(estimate, value=value, replicates=replicates, added=added)
 
 
 def effective_count(estimate: Estimate) -> float:
@@ -104,8 +122,7 @@ def _log_interval(estimate: Estimate, bounds: tuple[float, float]) -> tuple[floa
     value, replicates = side * (estimate.value - bound), side * (estimate.replicates - bound)
     if value <= 0 or (replicates <= 0).any():
         return None
-    added = tuple(Variance(part.value / value**2, part.degrees) for part in estimate.added)
-    logarithms = replace(estimate, value=math.log(value), replicates=np.log(replicates), added=added)
+    logarithms = _rescaled(estimate, math.log(value), np.log(replicates), 1 / value)
     with np.errstate(over="ignore"):
         low, high = sorted((bound + side * np.exp(logarithms.interval())).tolist())
     return low, high

@@ -57,8 +57,8 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     # A metric that counts all subjects alike does not rest on the class's few members.
     rests_on_it = max(hit, rank) > 1.5 / len(scored.observed)
     degrees = max(1, len(np.unique(units[scored.observed == code])) - 1) if rests_on_it else math.inf
-    # A member's rank varies less than a hit or a miss does. Overlapping training sets about double any variance.
-    overlap = 2 if result.design == "folds" else 1
+    # A member's rank varies less than a hit or a miss does. Overlapping training sets raise any variance.
+    overlap = 3 if result.design == "folds" else 1
     once = Variance(overlap * hit**2, math.inf), Variance(overlap * rank**2 / 8, degrees)
     twice = tuple(Variance(2 * part.value, part.degrees) for part in once)
     own = replace(result.own, added=twice, most_degrees=degrees)

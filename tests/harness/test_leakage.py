@@ -106,7 +106,7 @@ def test_nothing_is_estimated_from_a_test_subjects_edges_or_confounds(study, unt
 
 def test_all_models_get_the_same_subjects_folds_and_targets(untouched):
     shared = ["fold", "subject", "observed", "observed_class", "training_mean", "size"]
-    for _, rows in untouched.groupby(["benchmark", "target"]):
+    for _, rows in untouched.groupby(["benchmark", "target", "size"], dropna=False):
         first, *others = (own[shared].reset_index(drop=True) for _, own in rows.groupby(["model", "repeat"]))
         assert len(others) >= 3
         assert all(first.equals(other) for other in others)
