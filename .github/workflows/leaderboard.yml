@@ -2,8 +2,11 @@
 #
 # In the repository's settings:
 #   Pages > Source            GitHub Actions
-#   variable HARNESS_SOURCE   where pip finds connectome-harness: a git URL, a wheel or a folder
-#   variable HARNESS_RUNNER   the label of your own runner, if you have one
+#   variable HARNESS_RUNNER   the label of your own runner, if you have one. It needs a system that setup-python
+#                             supports, such as Ubuntu, or Python 3.12 already in its tool cache.
+#
+# HARNESS_SOURCE, below, is where pip finds connectome-harness: a git URL, a wheel or a folder. Write it between the
+# quotes. A repository variable of that name overrides it, but a pull request from a fork is given no variables.
 #
 # Restricted data, such as HCP's or the UK Biobank's, needs a private runner and a private repository. Cached fits are
 # about single subjects, and error messages in the log can name them. On GitHub's runners the fits go to GitHub's cache,
@@ -33,8 +36,12 @@ jobs:
     runs-on: ${{ vars.HARNESS_RUNNER || 'ubuntu-latest' }}
     env:
       HARNESS_SOURCE: ${{ vars.HARNESS_SOURCE || '.' }}
+      FROM_FORK: ${{ github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name != github.repository }}
+      # Each attempt has its own, since the artifact of an earlier one stays.
+      ARTIFACT: github-pages-${{ github.run_attempt }}
     outputs:
       written: ${{ steps.bench.outputs.written }}
+      artifact: ${{ steps.bench.outputs.artifact }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -49,11 +56,28 @@ jobs:
         run: |
           # A bare name would fetch a stranger's package from the index.
           if [[ "$HARNESS_SOURCE" != */* && "$HARNESS_SOURCE" != .* ]]; then
-            echo "::error::Set the repository variable HARNESS_SOURCE to the git URL (git+https://...) or the path of connectome-harness. It cannot be installed by name."
+            if [[ "$FROM_FORK" == true ]]; then
+              echo "::error::A pull request from a fork is given no repository variables. Write the git URL (git+https://...) or the path of connectome-harness between the quotes of HARNESS_SOURCE, in .github/workflows/leaderboard.yml."
+            else
+              echo "::error::Set the repository variable HARNESS_SOURCE to the git URL (git+https://...) or the path of connectome-harness, or write that in .github/workflows/leaderboard.yml. It cannot be installed by name."
+            fi
             exit 1
           fi
           python -m venv "$RUNNER_TEMP/venv"
           echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
+          # The runner would obey a name that starts with two colons. as-text runs a command whose output it only logs.
+          mkdir "$RUNNER_TEMP/tools"
+          cat > "$RUNNER_TEMP/tools/as-text" <<'END'
+          #!/usr/bin/env bash
+          token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+          echo "::stop-commands::$token"
+          "$@" 2>&1
+          status=$?
+          printf '\n::%s::\n' "$token"
+          exit "$status"
+          END
+          chmod +x "$RUNNER_TEMP/tools/as-text"
+          echo "$RUNNER_TEMP/tools" >> "$GITHUB_PATH"
           # Your own runner keeps this folder from run to run.
           results="$RUNNER_TOOL_CACHE/harness/$GITHUB_REPOSITORY"
           rm -rf "$results/leaderboard"
@@ -81,14 +105,17 @@ jobs:
           for project in */pyproject.toml; do
             if grep -qs 'entry-points\.harness' "$project"; then wanted+=("./${project%/*}"); fi
           done
-          python -m pip install --quiet "${wanted[@]}"
+          as-text python -m pip install --quiet "${wanted[@]}"
 
       - name: Run the base's benchmarks
         if: github.event_name == 'pull_request'
         run: |
           # A pull request may be the one that repairs the base.
-          harness bench benchmarks.toml --out "$RESULTS" || true
+          as-text harness bench benchmarks.toml --out "$RESULTS" || true
           if [[ -d "$RESULTS/leaderboard" ]]; then mv "$RESULTS/leaderboard" "$RUNNER_TEMP/base"; fi
+          # What the pull request deletes must survive neither in the environment, nor in the build/ that pip left.
+          git clean --quiet --force -x -- ':(glob)**/build/lib*/**' ':(glob)**/build/bdist*/**' ':(glob)**/*.egg-info/**'
+          python -m venv --clear "$RUNNER_TEMP/venv"
           git checkout --quiet --detach "$GITHUB_SHA"
 
       - name: Install
@@ -99,10 +126,10 @@ jobs:
         run: |
           # A failed model fails the job, and the leaderboard that shows it is still published.
           status=0
-          harness bench benchmarks.toml --out "$RESULTS" || status=$?
+          as-text harness bench benchmarks.toml --out "$RESULTS" || status=$?
           if [[ -f "$RESULTS/leaderboard/leaderboard.md" ]]; then
             head -c 1000000 "$RESULTS/leaderboard/leaderboard.md" >> "$GITHUB_STEP_SUMMARY" # GitHub's limit is 1 MiB.
-            echo "written=true" >> "$GITHUB_OUTPUT"
+            printf 'written=true\nartifact=%s\n' "$ARTIFACT" >> "$GITHUB_OUTPUT"
           fi
           exit "$status"
 
@@ -110,7 +137,11 @@ jobs:
         if: ${{ !cancelled() && steps.bench.outputs.written && github.event_name == 'pull_request' }}
         run: |
           if [[ -d "$RUNNER_TEMP/base" ]]; then
-            harness diff "$RUNNER_TEMP/base" "$RESULTS/leaderboard" | tee -a "$GITHUB_STEP_SUMMARY"
+            status=0
+            harness diff "$RUNNER_TEMP/base" "$RESULTS/leaderboard" > "$RUNNER_TEMP/diff.md" 2> "$RUNNER_TEMP/diff.log" || status=$?
+            cat "$RUNNER_TEMP/diff.md" >> "$GITHUB_STEP_SUMMARY"
+            as-text cat "$RUNNER_TEMP/diff.md" "$RUNNER_TEMP/diff.log"
+            exit "$status"
           else
             echo "::warning::The base gave no leaderboard, so nothing was compared."
           fi
@@ -119,11 +150,12 @@ jobs:
         if: ${{ !cancelled() && steps.bench.outputs.written }}
         uses: actions/upload-pages-artifact@v5
         with:
+          name: ${{ steps.bench.outputs.artifact }}
           path: ${{ env.RESULTS }}/leaderboard
 
       - name: Remove the fits that are no longer used
         if: github.event_name != 'pull_request'
-        run: harness clean benchmarks.toml --out "$RESULTS"
+        run: as-text harness clean benchmarks.toml --out "$RESULTS"
 
       - name: Save the fits
         # After a time-out too, so that the next run carries on.
@@ -148,3 +180,6 @@ jobs:
     steps:
       - id: pages
         uses: actions/deploy-pages@v5
+        with:
+          # That of the attempt which ran the benchmarks, also where this job alone is run again.
+          artifact_name: ${{ needs.bench.outputs.artifact }}

@@ -40,6 +40,16 @@ class Mine:
 def harness_models():
     return {"mine": Mine}
 """
+# As setuptools does, it copies a package into build/ and installs all that is there.
+PIP = """
+echo "$*" >> "$RUNNER_TEMP/python.log"
+case "$*" in
+    *--clear*) rm -rf "$RUNNER_TEMP/installed" ;;
+    *./lab*)
+        mkdir -p lab/build/lib "$RUNNER_TEMP/installed"
+        cp lab/*.py lab/build/lib && cp lab/build/lib/* "$RUNNER_TEMP/installed" ;;
+esac
+"""
 
 
 @dataclass
@@ -52,6 +62,19 @@ class Job:
 
     def read(self, name):
         return (self.folder / name).read_text()
+
+    def commands(self):
+        """The lines of the log that a runner would obey."""
+        obeyed, resume = [], None
+        for line in map(str.strip, self.log.splitlines()):
+            if resume:
+                resume = None if line == resume else resume
+            elif line.startswith("::stop-commands::"):
+                resume = f"::{line.rpartition('::')[2]}::"
+            elif line.startswith("::") or "##[" in line:
+                obeyed.append(line)
+        assert resume is None
+        return obeyed
 
     def values(self, name):
         return dict(line.split("=", 1) for line in self.read(name).splitlines())
@@ -78,10 +101,10 @@ def commit(repository, files):
     git(repository, "commit", "--quiet", "--allow-empty", "-m", "Change")
 
 
-def run_job(repository, event, runner="github-hosted", source=SOURCE):
+def run_job(repository, event, runner="github-hosted", source=SOURCE, fork=False, attempt=1):
     job = Job(Path(tempfile.mkdtemp(dir=repository.parent)))
     scripts = {
-        "python": 'echo "$*" >> "$RUNNER_TEMP/python.log"',
+        "python": PIP,
         "harness": f'exec "{sys.executable}" -m harness "$@"',
     }
     for name, script in scripts.items():
@@ -91,15 +114,19 @@ def run_job(repository, event, runner="github-hosted", source=SOURCE):
     for file in files.values():
         file.touch()
     environment = os.environ | files | {
-        "PATH": f"{job.folder}{os.pathsep}{os.environ['PATH']}",
         "HARNESS_SOURCE": source,
+        "FROM_FORK": str(fork).lower(),
         "GITHUB_REPOSITORY": "lab/study",
         "GITHUB_SHA": git(repository, "rev-parse", "HEAD"),
         "RUNNER_TEMP": job.folder,
         "RUNNER_TOOL_CACHE": repository.parent / "tools",
     }  # fmt: skip
     workflow = yaml.safe_load((repository / ".github/workflows/leaderboard.yml").read_text())
+    artifact = workflow["jobs"]["bench"]["env"].get("ARTIFACT", "")
+    environment["ARTIFACT"] = artifact.replace("${{ github.run_attempt }}", str(attempt))
     for step in workflow["jobs"]["bench"]["steps"]:
+        added = reversed(job.read("GITHUB_PATH").splitlines())
+        environment["PATH"] = os.pathsep.join([str(job.folder), *added, os.environ["PATH"]])
         context = {
             "github.event_name": event,
             "runner.environment": runner,
@@ -145,7 +172,7 @@ def test_a_push_runs_the_new_project_and_uploads_the_leaderboard_alone(repositor
     ]
     assert job.read("GITHUB_STEP_SUMMARY") == (results / "leaderboard" / "leaderboard.md").read_text()
     assert "ranks first" in (results / "leaderboard" / "index.html").read_text()
-    assert job.actions["actions/upload-pages-artifact"] == {"path": "${{ env.RESULTS }}/leaderboard"}
+    assert job.actions["actions/upload-pages-artifact"]["path"] == "${{ env.RESULTS }}/leaderboard"
     assert job.actions["actions/cache/save"].items() <= job.actions["actions/cache/restore"].items()
     assert any(path.is_file() and path.name != ".gitignore" for path in (results / "cache").rglob("*"))
 
@@ -164,7 +191,7 @@ def test_a_failed_model_fails_the_job_and_its_leaderboard_is_still_uploaded(repo
     commit(repository, {"benchmarks.toml": TINY, "mine.py": PLUGIN % "1 / 0"})
     job = run_job(repository, "pull_request")
     assert job.failed == ["Run the benchmarks"], job.log
-    assert "::warning::The base gave no leaderboard" in job.log
+    assert job.commands() == ["::warning::The base gave no leaderboard, so nothing was compared."]
     assert "mine failed" in job.read("GITHUB_STEP_SUMMARY")
     assert {"actions/upload-pages-artifact", "actions/cache/save"} <= job.actions.keys()
 
@@ -186,3 +213,41 @@ def test_without_a_source_nothing_is_installed_and_the_log_says_what_to_set(repo
     assert job.failed == ["Prepare"]
     assert "::error::Set the repository variable HARNESS_SOURCE" in job.log
     assert not (job.folder / "python.log").exists()
+
+
+def test_a_fork_without_a_source_is_told_where_to_write_it(repository):
+    commit(repository, {})
+    job = run_job(repository, "pull_request", source="", fork=True)
+    assert job.failed == ["Prepare"]
+    assert "given no repository variables. Write the git URL" in job.commands()[0]
+
+
+def test_a_second_attempt_uploads_and_publishes_an_artifact_of_its_own(repository):
+    commit(repository, {"benchmarks.toml": TINY, "mine.py": PLUGIN % "X @ self.weights"})
+    job = run_job(repository, "push", attempt=2)
+    jobs = yaml.safe_load((repository / ".github/workflows/leaderboard.yml").read_text())["jobs"]
+    assert job.values("GITHUB_OUTPUT")["artifact"] == "github-pages-2"
+    assert job.actions["actions/upload-pages-artifact"]["name"] == "${{ steps.bench.outputs.artifact }}"
+    assert jobs["bench"]["outputs"]["artifact"] == "${{ steps.bench.outputs.artifact }}"
+    assert jobs["publish"]["steps"][0]["with"] == {"artifact_name": "${{ needs.bench.outputs.artifact }}"}
+
+
+def test_a_module_that_a_pull_request_deletes_is_not_installed(repository):
+    package = {"lab/pyproject.toml": "[project.entry-points.harness]", "lab/kept.py": "", "lab/deleted.py": ""}
+    commit(repository, package | {"benchmarks.toml": "", ".gitignore": "build/\ndata/"})
+    (repository / "lab/deleted.py").unlink()
+    commit(repository, {"data/downloaded.csv": "mine"})
+    job = run_job(repository, "pull_request")
+    assert [file.name for file in (job.folder / "installed").iterdir()] == ["kept.py"]
+    assert (repository / "data/downloaded.csv").exists()
+
+
+@pytest.mark.parametrize("event", ["push", "pull_request"])
+def test_no_name_or_message_becomes_a_workflow_command(repository, event):
+    named = TINY.replace("benchmarks.tiny", 'benchmarks."::error::a ##[error]b"')
+    plugin = 'print("::add-mask::c")' + PLUGIN % "X @ self.weights"
+    commit(repository, {"benchmarks.toml": named, "mine.py": plugin})
+    commit(repository, {})
+    job = run_job(repository, event)
+    assert "::error::a" in job.log
+    assert (job.failed, job.commands()) == ([], [])
