@@ -27,16 +27,29 @@ def bench(
 ) -> "Results":
     """Do what `harness bench` does, without printing, and return the results as data frames.
 
-    Bad input raises `InputError`. A model that fails gives a warning, and is listed in `Results.failures`.
+    Bad input raises `InputError`. Whatever the command warns of is a `UserWarning`, and so is a model that fails,
+    which is also listed in `Results.failures`.
     """
+    import inspect
+    import traceback
     import warnings
 
     from .pipeline.bench import Settings, run_benchmarks
     from .running.runner import Watcher
 
+    def depth() -> int:
+        return sum(1 for _ in traceback.walk_stack(inspect.currentframe()))
+
+    here = depth()
+
+    class Warner(Watcher):
+        def say(self, message: str) -> None:
+            # From the line that called `bench`, however deep in the run it arises.
+            warnings.warn(message, stacklevel=depth() - here + 2)
+
     only, models = ([names] if isinstance(names, str) else names for names in (only, models))
     settings = Settings(None if out is None else Path(out).expanduser(), jobs, device, cluster, fresh, only, models)
-    results = run_benchmarks(Path(file).expanduser(), settings, Watcher())
+    results = run_benchmarks(Path(file).expanduser(), settings, Warner())
     for failed in results.failures:
         warnings.warn(f"{failed.model} failed in {failed.benchmark}: {failed.reason} (see {failed.log})", stacklevel=2)
     return results

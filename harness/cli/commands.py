@@ -4,12 +4,14 @@ import contextlib
 import csv
 import enum
 import sys
-from itertools import repeat
+from collections.abc import Iterator
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
+from ..interface.writing import write_atomically
 from . import authoring
 from .terminal import console, plain_errors, say
 
@@ -102,14 +104,17 @@ def plugins(
     with plain_errors(debug), contextlib.ExitStack() as stack:
         from ..leaderboard.terminal import print_blocks
         from ..registry.discovery import Registry
+        from ..running.containment import streams_kept
         from .catalogue import describe_plugins
 
-        home = None
+        home, shown = None, console()
         if file:
             from ..pipeline.opening import opened
 
             home = stack.enter_context(opened(file))[0].home
-        print_blocks(describe_plugins(Registry.of(home)), console())
+        with streams_kept():
+            registry = Registry.of(home)
+        print_blocks(describe_plugins(registry), shown)
 
 
 app.add_typer(authoring.new, name="new")
@@ -126,7 +131,9 @@ def report(
         from ..pipeline import report
         from .progress import ShownProgress
 
-        print_leaderboard(report.report(folder, plugin or (), ShownProgress()), console())
+        with ShownProgress() as progress:
+            board = report.report(folder, plugin or (), progress)
+        print_leaderboard(board, console())
 
 
 @app.command()
@@ -168,13 +175,21 @@ def predict(
             predict.check_replaceable(out)
         with ShownProgress() as progress:
             predicted = predict.predict(model, file, dataset, progress)
-        with out.open("w", encoding="utf-8", newline="") if out else contextlib.nullcontext(sys.stdout) as stream:
-            writer, subjects = csv.writer(stream, lineterminator="\n"), list(map(inert, predicted.subjects))
-            writer.writerow(predict.COLUMNS)
-            for target, values in predicted.targets.items():
-                writer.writerows(zip(subjects, repeat(inert(target)), map(inert, values)))
+        with _opened_for_results(out) as stream:
+            csv.writer(stream, lineterminator="\n").writerows(map(inert, row) for row in predicted.rows())
         for note in predicted.notes:
             say(note)
+
+
+@contextlib.contextmanager
+def _opened_for_results(out: Path | None) -> Iterator[TextIO]:
+    """A file is replaced whole or not at all. A pipe or a device is written to."""
+    if out is None:
+        yield sys.stdout
+        return
+    opening = out.open("wb") if out.exists() and not out.is_file() else write_atomically(out.resolve())
+    with opening as stream, TextIOWrapper(stream, "utf-8", newline="") as text:
+        yield text
 
 
 @app.command()

@@ -48,7 +48,7 @@ class ShownProgress(Watcher):
         self._entered.close()
 
     def say(self, message: str) -> None:
-        say(message, "yellow")
+        say(message, "yellow", self._console)
 
     def loading(self, dataset: str, done: int, total: int) -> None:
         self._bars.update(
@@ -71,7 +71,7 @@ class ShownProgress(Watcher):
                 self.status(entrant, "")
         elif self._ran[entrant] and (done == total or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES):
             self._last_line = time.monotonic()
-            say(f"{entrant.benchmark}: {entrant.name}: {done:,} of {total:,} fits")
+            say(f"{entrant.benchmark}: {entrant.name}: {done:,} of {total:,} fits", on=self._console)
 
     def status(self, entrant: Entrant, text: str) -> None:
         done, total = self._done[entrant], self._totals[entrant]

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import signal
+import sys
 from collections.abc import Iterator
 
 import typer
@@ -13,17 +14,18 @@ from ..interface.faults import InputError
 
 def console(*, stderr: bool = False) -> Console:
     """Users' names are printed as they are, never as markup."""
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    # The stream of this moment, which a plugin that replaces it later cannot take away.
+    made = Console(file=sys.stderr if stderr else sys.stdout, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = max(made.width, 120)
     return made
 
 
-def say(message: str, style: str = "") -> None:
+def say(message: str, style: str = "", on: Console | None = None) -> None:
     from ..leaderboard.blocks import printable
 
     lines = "\n".join(map(printable, message.splitlines()))
-    console(stderr=True).print(lines, style=style, soft_wrap=True)
+    (on or console(stderr=True)).print(lines, style=style, soft_wrap=True)
 
 
 class _Terminated(KeyboardInterrupt):

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from .features import estimate_features
 from .outcome import ContractError, Outcome, predict_outputs, prefixed
 from .recipe import Recipe
 from .witness import WITNESS, witness_outputs
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,28 @@ class Job:
     device: Device = "cpu"
 
 
+class Clock:
+    """Times fits. This one counts all the time that passes."""
+
+    def now(self) -> float:
+        return time.perf_counter()
+
+    def share(self, make: Callable[[], T]) -> Callable[[], T]:
+        """Do work that several models may use. Each use calls the function that is returned."""
+        value = make()
+        return lambda: value
+
+    def watch(self, cohort: Connectomes) -> Connectomes:
+        """The same cohort, whose `shared` work this clock is told of."""
+        return cohort
+
+
 class Fitter:
     """Runs jobs in turn, and keeps the last cohort and features, with all that models have computed from them."""
 
-    def __init__(self) -> None:
-        self._kept: dict[str, tuple[str, Any]] = {}
+    def __init__(self, clock: Clock | None = None) -> None:
+        self._clock = clock or Clock()
+        self._kept: dict[str, tuple[str, Callable[[], Any]]] = {}
 
     def run(self, job: Job, threads: int, checkpoint: Path | None, show: Callable[[Epoch], object]) -> Outcome:
         trace: list[float] = []
@@ -76,7 +95,7 @@ class Fitter:
         random.seed(job.seed)
         np.random.seed(job.seed)  # noqa: NPY002
         with warnings.catch_warnings(record=True) as caught:
-            model, start = job.recipe.make_model(), time.perf_counter()
+            model, start = job.recipe.make_model(), self._clock.now()
             view, features = self._features(job)
             test, final = view(np.flatnonzero(job.fold.test)), np.flatnonzero(job.fold.final[job.subjects])
             training = Training(
@@ -97,7 +116,7 @@ class Fitter:
             if not isinstance(predictor, Predictor):
                 raise ContractError(f"fit returned a {type(predictor).__name__}. It must return a harness.Predictor")
             predicted = predict_outputs(predictor, test, job.targets)
-            seconds = time.perf_counter() - start
+            seconds = max(0.0, self._clock.now() - start)
             explained = view(job.subjects[final if job.wanted.fitted else final[:0]])
             return Outcome(
                 predicted=predicted,
@@ -129,13 +148,14 @@ class Fitter:
 
             key = digest(key, job.fold.fingerprint, repr(job.recipe.transform), design)
             cohort, state = self._keep("features", key, estimate)
+        cohort = self._clock.watch(cohort)
         return lambda rows: replace(cohort[np.searchsorted(used, rows)], covariates=job.covariates[rows]), state
 
     def _keep(self, slot: str, key: str, make: Callable[[], Any]) -> Any:
         if slot not in self._kept or self._kept[slot][0] != key:
             self._kept.pop(slot, None)  # Freed first, so that two are never held.
-            self._kept[slot] = key, make()
-        return self._kept[slot][1]
+            self._kept[slot] = key, self._clock.share(make)
+        return self._kept[slot][1]()
 
 
 def _state(job: Job, predictor: Predictor, features: State, like: Connectomes) -> State:

@@ -47,6 +47,8 @@ class Outcome:
     """The validation scores that it reported while training."""
     stopped: bool = False
     warnings: tuple[str, ...] = ()
+    local_code: Mapping[str, str] = field(default_factory=dict)
+    """The digest of each local module or package that its worker had loaded, by path. An edit to one outdates it."""
 
 
 def score_columns(targets: Sequence[Target]) -> list[slice]:
@@ -90,7 +92,9 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 
 def write_outcome(path: Path, outcome: Outcome) -> None:
-    facts = {name: getattr(outcome, name) for name in ("seconds", "device", "trace", "stopped", "warnings")}
+    facts = {
+        name: getattr(outcome, name) for name in ("seconds", "device", "trace", "stopped", "warnings", "local_code")
+    }
     facts |= {"key": path.stem, "chosen": list(map(vars, outcome.chosen)), "curves": list(map(asdict, outcome.curves))}
     arrays = {"predicted": outcome.predicted, "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
     if len(outcome.fitted):
@@ -118,6 +122,7 @@ def read_outcome(path: Path) -> Outcome | None:
             tuple(facts["trace"]),
             facts["stopped"],
             tuple(facts["warnings"]),
+            facts["local_code"],
         )
     except Exception:  # Damage can surface as nearly any error.
         return None

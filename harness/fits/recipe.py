@@ -90,8 +90,9 @@ def code_of(entries: list[Entry], made: list[object], options: object, home: Hom
     inputs = {file for text in texts for file in _named_files(text, home.folder)}
     modules += [text.replace(":", ".") for text in texts - inputs if "." in text or ":" in text]
     tops = {module.partition(".")[0] for module in modules} - {"harness", *sys.stdlib_module_names}
-    packages = (top for top in tops if top.isidentifier() and set(places(top)) - set(files))
-    return Code(tuple(sorted(packages)), files, tuple(sorted(inputs)), home.import_path)
+    packages = tuple(sorted(top for top in tops if top.isidentifier() and set(places(top)) - set(files)))
+    within = {module for module in modules if module.partition(".")[0] in packages}
+    return Code(packages, files, tuple(sorted(inputs)), tuple(sorted(within)))
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -1,5 +1,8 @@
 """The stated limits, checked from shapes before anything is allocated."""
 
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +13,8 @@ MOST_SUBJECTS = 500_000
 MOST_TARGETS = 10_000
 MOST_FITS = 1_000_000
 MOST_SPEC_BYTES = 1_000_000
+
+_for_this_machine = ContextVar("for_this_machine", default=True)
 
 
 def check_shape(subjects: int, regions: int) -> None:
@@ -27,11 +32,21 @@ def check_shape(subjects: int, regions: int) -> None:
 
 def check_memory(needed: int, step: str, advice: str) -> None:
     """Refuse a `step` that needs more bytes than the machine or its container allows."""
-    if needed > memory_limit():
+    if needed > memory_limit() and _for_this_machine.get():
         raise InputError(
             f"{step} needs about {needed / 1e9:,.1f} GB, and this machine allows {memory_limit() / 1e9:,.1f} GB. "
             f"{advice}, or a machine with more memory."
         )
+
+
+@contextlib.contextmanager
+def for_another_machine() -> Iterator[None]:
+    """Within the block, `check_memory` refuses nothing, since its steps will not be taken here."""
+    token = _for_this_machine.set(False)
+    try:
+        yield
+    finally:
+        _for_this_machine.reset(token)
 
 
 @cache

@@ -1,20 +1,20 @@
 """Looks at a benchmarks file and its cache, without fitting."""
 
 import contextlib
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..fits.task import Entrant
 from ..interface.faults import InputError
+from ..results.cohorts import remove_other_datasets
 from ..results.folder import ResultsFolder, as_file_name
 from ..results.sharing import writers
 from ..running.cache import Cache
 from ..running.pools import LocalPool
 from ..running.runner import Runner, Watcher
 from .bench import enter_all, find_devices, open_cache
-from .opening import opened, results_folder
+from .opening import check_results_writable, opened, results_folder
 from .planning import Plan, make_plan
 
 
@@ -27,6 +27,7 @@ class Checked:
 def check(file: Path, out: Path | None, watcher: Watcher) -> Checked:
     results = results_folder(file, out)
     with opened(file) as (spec, faults):
+        check_results_writable(results, spec, faults)
         plan = make_plan(spec, faults, results, watcher)
         with contextlib.closing(LocalPool(spec.home, 1)) as pool:
             runner = Runner(open_cache(plan, results), find_devices(plan, pool, "auto"), Watcher())
@@ -40,7 +41,7 @@ def clean(file: Path, out: Path | None, watcher: Watcher) -> tuple[int, int]:
     results = results_folder(file, out)
     if not results.cache.exists():
         with opened(file) as (spec, faults):
-            make_plan(spec, faults, results, watcher)
+            make_plan(spec, faults, results, watcher, fits_here=False)
         return 0, 0
     with results.held(watcher.say):
         fits, datasets = _in_use(file, results, watcher)
@@ -51,16 +52,15 @@ def clean(file: Path, out: Path | None, watcher: Watcher) -> tuple[int, int]:
                 advice = f"{other} has fits in the same cache, so nothing was removed. Mend that file, or delete it."
                 raise InputError(*error.faults, advice) from error
             fits, datasets = fits | more_fits, datasets | more_datasets
-        for folder in (results.cache / "datasets").glob("*"):
-            if folder.name not in datasets:
-                shutil.rmtree(folder)
-        return Cache(results.cache, {}).remove_all_but(fits)
+        removed = Cache(results.cache, {}).remove_all_but(fits)
+        remove_other_datasets(results, datasets)
+        return removed
 
 
 def _in_use(file: Path, results: ResultsFolder, watcher: Watcher) -> tuple[set[Path], set[str]]:
     """The cache's entries on every device, and its datasets' folders."""
     with opened(file) as (spec, faults):
-        plan = make_plan(spec, faults, results, watcher)
+        plan = make_plan(spec, faults, results, watcher, fits_here=False, held=True)
         cache, used = open_cache(plan, results), set[Path]()
         networks = [one.name for one in plan.fit_counts if one.recipe.traits.uses_device]
         for device in cache.devices():

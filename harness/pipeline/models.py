@@ -1,13 +1,16 @@
 """Checks each model's table, by making the model."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from pydantic import SkipValidation
 
 from ..experiments.plan import Tuning
 from ..fits.estimators import as_model
 from ..fits.recipe import Call, Recipe, as_transform, code_of, set_options
 from ..interface.faults import Faults, InputError
-from ..interface.models import Model
+from ..interface.limits import for_another_machine
+from ..interface.models import Model, Predictor, Training, Workload
 from ..interface.transforms import Transform
 from ..interface.validation import parse
 from ..registry.code import Code
@@ -27,6 +30,21 @@ class CheckedModel:
     transform: Transform | None
     tuning: Tuning | None
     timeout: float | None
+
+    def fitted_elsewhere(self) -> "CheckedModel":
+        """The same, with estimates of memory that this machine's limit does not refuse."""
+        return replace(self, variants=tuple(_Elsewhere(model=variant) for variant in self.variants))
+
+
+class _Elsewhere(Model):
+    model: SkipValidation[Model]
+
+    def fit(self, training: Training) -> Predictor:
+        return self.model.fit(training)
+
+    def memory(self, workload: Workload) -> int:
+        with for_another_machine():
+            return self.model.memory(workload)
 
 
 def check_model(

@@ -1,8 +1,10 @@
 """Checks the whole benchmarks file, its models and its data, and lists every fault at once."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from ..cohort.loading import Loaded, load_dataset
 from ..cohort.sample import check_targets
@@ -17,8 +19,11 @@ from ..interface.limits import check_memory
 from ..interface.metrics import Comparator, Metric
 from ..registry.code import Code, drop_stale_bytecode
 from ..registry.discovery import Registry
-from ..results.folder import ResultsFolder, as_file_name, make_private
+from ..results.cohorts import dataset_folder, erase_withdrawn, note_subjects
+from ..results.folder import ResultsFolder, default_results
+from ..results.ownership import is_ours
 from ..results.record import DatasetRecord
+from ..running.containment import exits_refused, streams_kept
 from ..running.edge_files import EdgeFiles
 from ..running.machine import given_cores
 from ..running.pools import WORKER_BYTES
@@ -39,6 +44,8 @@ class Source:
     kept_regions: tuple[bool, ...]
     withdrawals: str
     """A fingerprint of who has withdrawn."""
+    people: Sequence[str] = ()
+    """The identifiers of its subjects, and of the persons whose scans they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +67,8 @@ class Plan:
 
 def open_registry(spec: Spec, watcher: Watcher) -> Registry:
     drop_stale_bytecode(spec.home.import_path if spec.home.files else ())
-    registry = Registry.of(spec.home)
+    with streams_kept():
+        registry = Registry.of(spec.home)
     for source, why in registry.broken.items():
         watcher.say(f"The plugin {source.label} failed to load: {why}")
     return registry
@@ -72,8 +80,14 @@ def make_plan(
     results: ResultsFolder,
     watcher: Watcher,
     models_checked: Callable[[Sequence[CheckedModel]], None] = lambda models: None,
+    *,
+    fits_here: bool = True,
+    held: bool = False,
 ) -> Plan:
-    """Call it within `spec.home.entered()`, with the faults that reading the file found."""
+    """Call it within `spec.home.entered()`, with the faults that reading the file found.
+
+    `fits_here` is whether this machine's memory must hold the fits, and `held` whether the caller holds the folder.
+    """
     for key, example in ("datasets", "simulated"), ("models", "krr"), ("benchmarks", "NAME"):
         if not getattr(spec, key):
             faults.add(f"there are no {key}. Add a table such as [{key}.{example}].")
@@ -81,6 +95,7 @@ def make_plan(
     models = _models(spec, registry, faults)
     if not faults:
         models_checked(list(models.values()))
+    models = models if fits_here else {name: model.fitted_elsewhere() for name, model in models.items()}
     made: dict[str, object] = {}
     for name, dataset in spec.datasets.items():
         with faults.at(f"datasets.{name}"):
@@ -103,18 +118,21 @@ def make_plan(
         if dataset and users and name in made:
             covariates = [column for key in users for model in entered[key] for column in model.recipe.traits.columns]
             columns, labels = _columns([tables[key] for key in users], covariates)
-            with faults.at(f"datasets.{name}"):
-                loaded[name] = load(dataset, made[name], columns, labels, spec, results, watcher, faults)
+            with faults.at(f"datasets.{name}"), dataset_folder(results, name) as cache:
+                loaded[name] = load(dataset, made[name], columns, labels, spec, cache, watcher, faults)
+    # Before any fault is raised, since no fault is a reason to keep a withdrawn participant's data.
+    follow_withdrawals(loaded, results, spec, watcher, held=held)
     plans = []
     for name, table in tables.items():
         needed = [one for one in (table.dataset, table.test_dataset) if one]
         if all(one in loaded for one in needed):
-            with faults.at(f"benchmarks.{name}"):
+            with faults.at(f"benchmarks.{name}"), exits_refused():
                 datasets = [loaded[one] for one in needed]
                 plans.append(
                     plan_benchmark(name, table, datasets, entered[name], metrics.get(name), registry, spec.seed)
                 )
-                _check_fits_in_memory(plans[-1])
+                if fits_here:
+                    _check_fits_in_memory(plans[-1])
     with faults.at("benchmarks"):
         check_fit_count(sum(one.fit_count(entrant) for one in plans for entrant in one.entrants))
     faults.raise_any()
@@ -133,32 +151,48 @@ def load(
     columns: Iterable[str],
     labels: set[str],
     spec: Spec,
-    results: ResultsFolder,
+    cache: Path,
     watcher: Watcher,
     faults: Faults,
 ) -> Loaded:
-    cache = results.cache / "datasets" / as_file_name(table.name)
     request = Request(tuple(columns), cache, spec.seed, given_cores(), partial(watcher.loading, table.name))
-    try:
+    with streams_kept(), exits_refused():
         return load_dataset(table.name, made, table.keys, request, labels, faults)
-    finally:
-        if cache.exists():
-            make_private(results.cache)
+
+
+def follow_withdrawals(
+    loaded: Mapping[str, Loaded], results: ResultsFolder, spec: Spec, watcher: Watcher, *, held: bool = False
+) -> None:
+    """Note whom the cache holds, and erase the withdrawn from it and from the default results folder."""
+    people = {name: _people(dataset) for name, dataset in loaded.items()}
+    for name in (name for name in loaded if results.parsed(name).exists() and is_ours(results.cache)):
+        with contextlib.suppress(OSError):  # A disk that cannot be written to has cached nobody new.
+            note_subjects(results, name, people[name])
+    withdrawn = [subject for dataset in loaded.values() for subject in dataset.cohort.withdrawn]
+    for folder in dict.fromkeys([results] if held else [results, default_results(spec.home.folder)]):
+        erase_withdrawn(folder, withdrawn, people, contextlib.nullcontext() if held else folder.held(watcher.say))
+
+
+def memory_of_fit(entrant: Entrant) -> int:
+    return entrant.sample.edge_bytes + entrant.memory + WORKER_BYTES
 
 
 def _check_fits_in_memory(plan: BenchmarkPlan) -> None:
     faults = Faults()
     for entrant in (entrant for entrant in plan.entrants if entrant.columns):
         with faults.at():
-            needed = plan.sample.edge_bytes + entrant.memory + WORKER_BYTES
-            check_memory(needed, f'one fit of the model "{entrant.name}"', "Use fewer subjects or a smaller model")
+            check_memory(
+                memory_of_fit(entrant),
+                f'one fit of the model "{entrant.name}"',
+                "Use fewer subjects or a smaller model",
+            )
     faults.raise_any()
 
 
 def _models(spec: Spec, registry: Registry, faults: Faults) -> dict[str, CheckedModel]:
     models, fingerprints = dict[str, CheckedModel](), dict[Code, str]()
     for name, table in spec.models.items():
-        with faults.at(f"models.{name}"):
+        with faults.at(f"models.{name}"), streams_kept(), exits_refused():
             models |= {name: check_model(table, registry, spec.home, fingerprints)} if table else {}
     return models
 
@@ -192,4 +226,8 @@ def _source(dataset: Loaded, plugin: str) -> Source:
         credit=cohort.credit,
     )
     withdrawn = digest(sorted({subject_key(subject) for subject in cohort.withdrawn}))[:12]
-    return Source(record, dict(cohort.best), tuple(kept.tolist()), withdrawn)
+    return Source(record, dict(cohort.best), tuple(kept.tolist()), withdrawn, _people(dataset))
+
+
+def _people(dataset: Loaded) -> Sequence[str]:
+    return dataset.subjects if dataset.cohort.persons is None else [*dataset.subjects, *dataset.persons]

@@ -1,11 +1,15 @@
 """Applies a saved model to a dataset."""
 
 import contextlib
+import csv
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from io import StringIO
+from itertools import repeat
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -16,7 +20,7 @@ from ..cohort.other_cohort import check_same_regions, check_same_scale
 from ..fits.confounds import explained
 from ..fits.estimators import as_model
 from ..fits.features import apply_features
-from ..fits.outcome import ContractError, predict_outputs, within
+from ..fits.outcome import ContractError, predict_outputs, score_columns, within
 from ..fits.recipe import as_transform
 from ..fits.witness import WITNESS, is_unchanged, witness_outputs
 from ..interface.arrays import Floats, Indices
@@ -25,26 +29,38 @@ from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.models import Predictor, State
 from ..interface.transforms import Transform
 from ..registry.discovery import Registry
-from ..results.folder import ResultsFolder
+from ..results.folder import ResultsFolder, default_results
+from ..results.ownership import is_ours
 from ..running.runner import Watcher
 from ..spec.reading import Spec
 from .opening import opened
-from .planning import load, open_registry
+from .planning import follow_withdrawals, load, open_registry
 from .saving import SavedModel, SavedPart, read_model
 
 COLUMNS = "subject", "target", "predicted"
+_SCORE = "score_"
+Cell = float | str | None
 Batch = tuple[Connectomes, Floats | None]
 """Some subjects, and their confounds."""
 
 _BATCH_VALUES = 4_000_000
+_HEADER_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Predicted:
     subjects: list[str]
-    targets: dict[str, list[float | str | None]]
-    """Each subject's prediction."""
+    targets: dict[str, dict[str, list[Cell]]]
+    """By column, each subject's prediction and, for a class target, their score for each class."""
     notes: list[str]
+
+    def rows(self) -> Iterator[Sequence[Cell]]:
+        """The header, and then a row for each target and subject."""
+        columns = list(dict.fromkeys(column for own in self.targets.values() for column in own))
+        yield [*COLUMNS[:2], *columns]
+        for target, own in self.targets.items():
+            cells: list[Iterable[Cell]] = [own.get(column, repeat(None)) for column in columns]
+            yield from zip(self.subjects, repeat(target), *cells)
 
 
 def predict(folder: Path, file: Path, dataset: str | None, watcher: Watcher) -> Predicted:
@@ -82,12 +98,18 @@ def predict(folder: Path, file: Path, dataset: str | None, watcher: Watcher) -> 
 
 def check_replaceable(out: Path) -> None:
     """A slip of the tab key must not overwrite the phenotypes."""
-    if out.is_file():
-        with out.open("rb") as file:
-            if file.readline(100).strip() not in (b"", ",".join(COLUMNS).encode()):
-                raise InputError(
-                    f"{out} exists, and holds something other than predictions. Choose another name.", key="--out"
-                )
+    if out.is_file() and out.stat().st_size and not _holds_predictions(out):
+        raise InputError(f"{out} exists, and holds something other than predictions. Choose another name.", key="--out")
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        try:
+            header = next(csv.reader(StringIO(file.read(_HEADER_CHARACTERS), newline="")))
+        except csv.Error:
+            return False
+    first, others = header[: len(COLUMNS)], header[len(COLUMNS) :]
+    return tuple(first) == COLUMNS and all(column.startswith(_SCORE) for column in others)
 
 
 @contextlib.contextmanager
@@ -115,11 +137,22 @@ def _load(
             # The regions to drop are those that the model was trained without.
             table = replace(table, keys=table.keys.model_copy(update={"impute": "zero"}))
             columns = [coding.column for coding in (*saved.confounds, *saved.covariates)]
-            loaded = load(
-                table, made, columns, set(), spec, ResultsFolder(spec.home.folder / "results"), watcher, faults
-            )
+            results = default_results(spec.home.folder)
+            with _cache(results, name) as cache:
+                loaded = load(table, made, columns, set(), spec, cache, watcher, faults)
+            follow_withdrawals({name: loaded}, results, spec, watcher)
     faults.raise_any()
     return loaded
+
+
+@contextlib.contextmanager
+def _cache(results: ResultsFolder, dataset: str) -> Iterator[Path]:
+    """The one that a run has made, or else one that is not kept, since no later withdrawal would reach it."""
+    if results.parsed(dataset).exists() and is_ours(results.cache):
+        yield results.parsed(dataset)
+    else:
+        with TemporaryDirectory(prefix="harness-predict-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder, "dataset")
 
 
 def _coded(codings: Sequence[Coding], loaded: Loaded) -> Floats:
@@ -153,12 +186,16 @@ def _batches(edges: CleanEdges, rows: Indices, covariates: Floats, design: Float
 
 def _predictions(
     saved: SavedModel, arrays: State, registry: Registry, batches: Iterable[Batch]
-) -> dict[str, list[float | str | None]]:
+) -> dict[str, dict[str, list[Cell]]]:
     call, on_edges = saved.transform, saved.residualize == "edges"
     transform = as_transform(registry.entry("transforms", call.plugin).make(call.options)) if call else None
     states = [within(arrays, f"{position}/") for position in range(len(saved.parts))]
     predictors: list[Predictor] = []
-    found: dict[str, list[float | str | None]] = {target.name: [] for part in saved.parts for target in part.targets}
+    found: dict[str, dict[str, list[Cell]]] = {
+        target.name: {column: [] for column in (COLUMNS[2], *(_SCORE + label for label in target.classes))}
+        for part in saved.parts
+        for target in part.targets
+    }
     for subjects, design in batches:
         parts = zip(saved.parts, states, strict=True)
         predictors = predictors or [_restored(part, state, registry, transform, subjects) for part, state in parts]
@@ -166,13 +203,16 @@ def _predictions(
             features = apply_features(subjects, transform, design if on_edges else None, states[0])
             subjects = Connectomes.of(features, covariates=subjects.covariates)
         for part, state, predictor in zip(saved.parts, states, predictors, strict=True):
-            values = predict_outputs(predictor, subjects, part.targets)[:, : len(part.targets)]
+            outputs = predict_outputs(predictor, subjects, part.targets)
+            values = outputs[:, : len(part.targets)]
             if design is not None and "target_confounds" in state:
                 values = values + explained(design, state["target_confounds"])
-            for target, column in zip(part.targets, values.T.tolist(), strict=True):
-                found[target.name] += [
-                    target.classes[int(x)] if target.classes else None if math.isnan(x) else x for x in column
-                ]
+            for target, column, own in zip(part.targets, values.T.tolist(), score_columns(part.targets), strict=True):
+                predicted = [target.classes[int(x)] if target.classes else None if math.isnan(x) else x for x in column]
+                for cells, new in zip(
+                    found[target.name].values(), [predicted, *outputs[:, own].T.tolist()], strict=True
+                ):
+                    cells += new
     return found
 
 

@@ -11,7 +11,9 @@ from ..leaderboard.files import write_leaderboard
 from ..registry.discovery import Registry
 from ..registry.sources import Home
 from ..results.folder import ResultsFolder, publish
+from ..results.ownership import check_leaderboard
 from ..results.stored import Stored, read_stored
+from ..running.containment import exits_refused, streams_kept
 from ..running.runner import Watcher
 from .measures import comparators, named_metrics
 
@@ -30,8 +32,9 @@ def report(folder: Path, plugins: Sequence[Path], watcher: Watcher) -> Leaderboa
     results = ResultsFolder(folder.resolve())
     if not (results.subjects / "run.json").is_file():
         raise InputError(f"{folder} holds no subjects/run.json. Give the folder that `harness bench` wrote.")
+    check_leaderboard(results.leaderboard)
     home = Home(Path.cwd(), tuple(file.resolve() for file in plugins))
-    with home.entered(), results.held(watcher.say) as scratch:
+    with home.entered(), streams_kept(), exits_refused(), results.held(watcher.say) as scratch:
         stored, registry = read_stored(results.subjects), Registry.of(home)
         try:
             metrics = named_metrics(registry, [name for one in stored.run.benchmarks for name in one.metrics])
@@ -39,5 +42,6 @@ def report(folder: Path, plugins: Sequence[Path], watcher: Watcher) -> Leaderboa
         except InputError as error:
             raise InputError(*error.faults, "Install its plugin, or give its file with --plugin.") from error
         board, staged = stage_leaderboard(stored, metrics, tests, scratch)
+        check_leaderboard(results.leaderboard, staged)
         publish(staged, results.leaderboard)
     return board

@@ -6,6 +6,7 @@ import importlib.util
 import os
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,10 +18,13 @@ from .sources import places
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "jax", "jaxlib")
 _KNOWN = {"harness", "sklearn", *NUMERICAL, *sys.stdlib_module_names}
 _AFTER_PREDICTIONS = {"scoring", "leaderboard", "cli", "scaffold", "verification"}
+_READERS = "tables"
+_BUILT_IN = "harness_plugins"
+_INSTALLED = {"site-packages", "dist-packages"}
 _CORE = Path(__file__).parents[1]
 
 _IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
-_QUOTED_NAME = re.compile(r"""["'](\w+)[\w.:]*["']""")
+_RELATIVE_IMPORT = re.compile(r"^[ \t]*from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,39 +37,49 @@ class Code:
     """Local plugin files."""
     inputs: tuple[str, ...]
     """Files that its options name."""
-    local: tuple[Path, ...]
-    """The folders of local modules."""
+    modules: tuple[str, ...]
+    """The full names of the modules that its plugins and their objects come from."""
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether all of it is ours or a numerical library's, and so loads no local code."""
+        return not self.files and set(self.packages) <= {_BUILT_IN, *_KNOWN}
 
     def fingerprint(self) -> str:
-        """Also follows imports: a module that is being edited by its content, and an installed one by its release."""
+        """Also follows import statements: a module that is being edited by its content, and an installed one by its
+        release. What is imported in other ways is known only once a fit has run.
+        """
         found = {(name, file_digest(Path(name))) for name in self.inputs}
         waiting = [(file.name, file) for file in self.files]
         waiting += [(name, place) for name in self.packages for place in places(name)]
-        seen = _KNOWN | set(self.packages)
+        seen = _KNOWN | (set(self.packages) - {_BUILT_IN})
         while waiting:
             name, place = waiting.pop()
-            files = list(_files(place))
+            # The built-in plugins share one package. All of it counts only where other code imports it.
+            files = _reached(place, self.modules) if name == _BUILT_IN and name not in seen else list(_files(place))
             found.add((f"{name}/{place.name}", _content(place, files)))
-            for imported in set() if name in _KNOWN else self._imports(place, files) - seen:
+            for imported in set() if name in _KNOWN else _imports(files) - seen:
                 seen.add(imported)
                 for other in places(imported):
-                    if _is_installed(other) and (release := _release(imported)):
+                    if other.parent.name in _INSTALLED and (release := _release(imported)):
                         found.add((imported, release))
                     else:
                         waiting.append((imported, other))
-        core = [file for file in _files(_CORE) if file.relative_to(_CORE).parts[0] not in _AFTER_PREDICTIONS]
+        # A key holds the data as it was read, so the readers count only where a model may call them itself.
+        unused = _AFTER_PREDICTIONS | ({_READERS} if self.is_built_in else set())
+        parts = sorted(part for part in _CORE.glob("[!.]*") if part.name not in {*unused, "__pycache__"})
+        core = [file for part in parts for file in _files(part)]
         return digest(sorted(found), _content(_CORE, core), library_versions())
 
-    def _imports(self, place: Path, files: Iterable[Path]) -> set[str]:
-        """Top-level names, those in functions too. In local code, a quoted name may be a dynamic import."""
-        names: set[str] = set()
-        for text in (file.read_text("utf-8", "replace") for file in files if file.suffix == ".py"):
-            for single, several in _IMPORT.findall(text.replace("\\\n", " ")):
-                names.update(re.findall(r"(?:^|,)\s*(\w+)", single or several))
-            if place.parent in self.local:
-                quoted = set(_QUOTED_NAME.findall(text))
-                names.update(name for name in quoted for folder in self.local if _is_module(folder / name))
-        return names
+
+def is_local(file: Path) -> bool:
+    """Whether it is neither installed, nor part of Python, the harness or a numerical library."""
+    return _INSTALLED.isdisjoint(file.parts) and not any(map(file.is_relative_to, _library_folders()))
+
+
+def place_digest(place: Path) -> str:
+    """Of a module's file, or of all the files in a package's folder."""
+    return _content(place, _files(place))
 
 
 def drop_stale_bytecode(folders: Iterable[Path]) -> None:
@@ -73,7 +87,15 @@ def drop_stale_bytecode(folders: Iterable[Path]) -> None:
     for folder in folders:
         packaged = (file for marker in folder.glob("*/__init__.py") for file in marker.parent.rglob("*.py"))
         for file in (*folder.glob("*.py"), *packaged):
-            _drop_stale_bytecode(file)
+            drop_bytecode_if_stale(file)
+
+
+def drop_bytecode_if_stale(file: Path) -> None:
+    """Python checks bytecode by size and whole seconds, and would run the old code under the new fingerprint."""
+    bytecode = Path(importlib.util.cache_from_source(str(file)))
+    with contextlib.suppress(OSError):
+        if bytecode.stat().st_mtime_ns <= file.stat().st_ctime_ns:
+            bytecode.unlink()
 
 
 @cache
@@ -104,24 +126,41 @@ def _content(place: Path, files: Iterable[Path]) -> str:
         with contextlib.suppress(FileNotFoundError):
             parts.append((str(file).removeprefix(str(place)), file_digest(file)))
             if file.suffix == ".py":
-                _drop_stale_bytecode(file)
+                drop_bytecode_if_stale(file)
     return digest(parts)
 
 
-def _drop_stale_bytecode(file: Path) -> None:
-    """Python checks bytecode by size and whole seconds, and would run the old code under the new fingerprint."""
-    bytecode = Path(importlib.util.cache_from_source(str(file)))
-    with contextlib.suppress(OSError):
-        if bytecode.stat().st_mtime_ns <= file.stat().st_ctime_ns:
-            bytecode.unlink()
+def _imports(files: Iterable[Path]) -> set[str]:
+    """Top-level names, those in functions too."""
+    names: set[str] = set()
+    for text in (file.read_text("utf-8", "replace") for file in files if file.suffix == ".py"):
+        for single, several in _IMPORT.findall(text.replace("\\\n", " ")):
+            names.update(re.findall(r"(?:^|,)\s*(\w+)", single or several))
+    return names
 
 
-def _is_module(stem: Path) -> bool:
-    return stem.with_suffix(".py").is_file() or (stem / "__init__.py").is_file()
+def _reached(package: Path, modules: Iterable[str]) -> list[Path]:
+    """The files of these built-in modules and of all that they import from the package, and the data beside them."""
+    waiting = [package.joinpath(*name.split(".")[1:]) for name in modules if name.partition(".")[0] == _BUILT_IN]
+    seen, files = {package.parent}, []
+    while waiting:
+        if (module := waiting.pop()) in seen:
+            continue
+        seen.add(module)
+        if (file := module / "__init__.py" if module.is_dir() else module.with_suffix(".py")).is_file():
+            files.append(file)
+            waiting.append(module.parent)
+            for dots, dotted, names in _RELATIVE_IMPORT.findall(file.read_text("utf-8")):
+                source = file.parents[len(dots) - 1].joinpath(*dotted.split("."))
+                waiting += [source, *(source / name for name in re.findall(r"\w+", names) if source.is_dir())]
+    beside = (file for folder in {file.parent for file in files} for file in folder.glob("[!.]*.*"))
+    return sorted([*files, *(file for file in beside if file.suffix != ".py" and file.is_file())])
 
 
-def _is_installed(place: Path) -> bool:
-    return place.parent.name in ("site-packages", "dist-packages")
+@cache
+def _library_folders() -> list[Path]:
+    libraries = (place for name in (_BUILT_IN, "sklearn", *NUMERICAL) for place in places(name))
+    return [_CORE, Path(sysconfig.get_path("stdlib")), *libraries]
 
 
 def _release(name: str) -> str | None:

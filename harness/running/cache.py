@@ -1,16 +1,22 @@
 """Where finished fits are kept: `fits/<dataset>/<withdrawals>/<device>/<key>.npz`."""
 
-import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ..fits.outcome import Outcome, read_outcome
 from ..fits.task import Task
 from ..results.folder import as_file_name
+from ..results.ownership import FIT_FILE, remove_fits
+from .loaded_code import LocalCode
 
 
 class Cache:
-    def __init__(self, folder: Path, withdrawals: Mapping[str, str]) -> None:
-        """`withdrawals` has, for each dataset, a fingerprint of who has withdrawn from it."""
+    def __init__(self, folder: Path, withdrawals: Mapping[str, str], home: Path = Path()) -> None:
+        """`withdrawals` has, for each dataset, a fingerprint of who has withdrawn from it.
+
+        `home` is the folder of the benchmarks file, from which an entry finds the local code that it used.
+        """
+        self._local_code = LocalCode(home)
         self._folder, self._withdrawals = folder / "fits", withdrawals
         self._shelves: dict[tuple[tuple[str, ...], str], Path] = {}
 
@@ -20,6 +26,11 @@ class Cache:
             self._shelves[datasets, device] = self._current(datasets) / as_file_name(device)
         return self._shelves[datasets, device] / f"{task.key}.npz"
 
+    def read(self, entry: Path) -> Outcome | None:
+        """None where the entry is absent or damaged, or its local code has been edited."""
+        found = read_outcome(entry)
+        return found if found and self._local_code.is_unchanged(found.local_code) else None
+
     def devices(self) -> set[str]:
         return {"cpu", *(shelf.name for shelf in self._folder.glob("*/*/*") if shelf.is_dir())}
 
@@ -28,13 +39,13 @@ class Cache:
         current = self._current(datasets)
         for folder in current.parent.glob("*"):
             if folder != current:
-                shutil.rmtree(folder, ignore_errors=True)
+                remove_fits(folder)
 
     def remove_all_but(self, used: Collection[Path]) -> tuple[int, int]:
         """The number of fits and of bytes removed. A used entry keeps its checkpoint."""
         fits = size = 0
         for file in list(self._folder.glob("*/*/*/*")):
-            if file.is_file() and file.with_suffix(".npz") not in used:
+            if file.is_file() and FIT_FILE.fullmatch(file.name) and file.with_suffix(".npz") not in used:
                 fits, size = fits + (file.suffix == ".npz"), size + file.stat().st_size
                 file.unlink()
         return fits, size

@@ -1,24 +1,29 @@
 """The same fits on a Dask scheduler whose workers share our file system and environment."""
 
 import contextlib
+import itertools
 import logging
 import multiprocessing
 import os
+import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..fits.outcome import Failure, Outcome
 from ..fits.recipe import Recipe
+from ..interface.digests import digest
 from ..interface.faults import InputError
+from ..interface.limits import memory_limit
 from ..interface.models import Device
 from ..registry.code import Code, library_versions
 from ..registry.sources import Home
 from . import inside
-from .pools import Demand, Submit
+from .pools import WORKER_BYTES, Demand, Submit, gpus_for
 from .worker import Worker
 
 _CONNECT_SECONDS = 10
@@ -33,19 +38,22 @@ class _Run:
     token: Path
     versions: dict[str, str]
     core: str
+    device: Device
 
 
 class ClusterPool:
     may_have_gpu = True
 
-    def __init__(self, address: str, home: Home, scratch: Path, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, address: str, home: Home, scratch: Path, say: Callable[[str], None], device: Device = "auto"
+    ) -> None:
         try:
             from distributed import Client
         except ImportError as error:
             raise InputError(
                 'Dask is not installed. Install the extra: pip install ".[cluster]"', key="--cluster"
             ) from error
-        self._run = _Run(home, scratch / os.urandom(8).hex(), library_versions(), _core_fingerprint())
+        self._run = _Run(home, scratch / os.urandom(8).hex(), library_versions(), _core_fingerprint(), device)
         self._run.token.touch()
         for name in ("distributed", "distributed.client"):  # They log tracebacks of what we report in words.
             logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -69,9 +77,22 @@ class ClusterPool:
     def warm_up(self, recipe: Recipe, demand: Demand) -> None:
         """Where the fits will go is not known yet."""
 
+    def check_memory(self, needs: Mapping[str, int]) -> None:
+        """`needs` are the bytes of one fit, by model. A worker that joins later checks for itself."""
+        most = max(self._memory_limits().values(), default=None)
+        if most and (
+            faults := [_too_large(f'the model "{name}"', need, most) for name, need in needs.items() if need > most]
+        ):
+            raise InputError(*faults, key="--cluster")
+
     def prepare(self, demand: Demand) -> tuple[Submit, int]:
+        limits, executor = self._memory_limits(), self._executor
+        large = [worker for worker, limit in limits.items() if limit >= _needed(demand)]
+        if 0 < len(large) < len(limits):
+            # Others may take them only if all of these are lost, and then refuse them, rather than leave them waiting.
+            executor = self._client.get_executor(pure=False, workers=large, allow_other_workers=True)
         # More than the workers can take, so that an adaptive cluster sees the demand.
-        return self._submit, 64 + 2 * sum(self._client.nthreads().values())
+        return partial(self._submit, executor, demand), 64 + 2 * sum(self._client.nthreads().values())
 
     def find_device(self, recipe: Recipe, device: Device) -> str:
         return str(self._executor.submit(_find_device, self._run, recipe, device).result())
@@ -83,7 +104,11 @@ class ClusterPool:
                 self._client.run(_finish, self._run.token, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
         self._client.close(timeout=_CONNECT_SECONDS)
 
-    def _submit(self, order: inside.Order) -> Future[Outcome | Failure]:
+    def _memory_limits(self) -> dict[str, int]:
+        """Of each worker's machine, container or Slurm allocation."""
+        return dict(self._client.run(_memory_limit, on_error="ignore"))
+
+    def _submit(self, executor: Any, demand: Demand, order: inside.Order) -> Future[Outcome | Failure]:
         settled: Future[Outcome | Failure] = Future()
 
         def settle(future: Future[Any]) -> None:
@@ -96,7 +121,7 @@ class ClusterPool:
                 settled.set_exception(error if isinstance(error, InputError | OSError) else _lost(error))
 
         try:
-            self._executor.submit(_execute, self._run, order).add_done_callback(settle)
+            executor.submit(_execute, self._run, order, demand).add_done_callback(settle)
         except Exception as error:
             raise _lost(error) from error
         return settled
@@ -104,6 +129,17 @@ class ClusterPool:
 
 def _lost(error: BaseException) -> InputError:
     return InputError(f"the cluster was lost ({error}). Finished fits are cached: run again.", key="--cluster")
+
+
+def _needed(demand: Demand) -> int:
+    return demand.cohort_bytes + demand.memory + WORKER_BYTES
+
+
+def _too_large(what: str, needed: int, limit: int) -> str:
+    return (
+        f"one fit of {what} needs about {needed / 1e9:,.1f} GB, and the cluster's workers have {limit / 1e9:,.1f} GB. "
+        "Give them more memory, or use fewer subjects or a smaller model."
+    )
 
 
 def _as_problem(answer: object) -> str:
@@ -119,6 +155,9 @@ def _core_fingerprint() -> str:
 # run. So a crash or a timeout fails one fit, and a plugin that was edited between runs is imported again.
 
 _workers: dict[tuple[Path, int], tuple[Worker, set[str]]] = {}
+_reserved: dict[int, int] = {}
+"""The bytes of each thread's fit."""
+_freed = threading.Condition()
 
 
 def _check(run: _Run) -> str | None:
@@ -135,13 +174,17 @@ def _check(run: _Run) -> str | None:
     return None
 
 
+def _memory_limit() -> int:
+    return memory_limit()
+
+
 def _worker(run: _Run, recipe: Recipe) -> Worker:
     place = run.token, threading.get_ident()
     if place not in _workers:
         if problem := _check(run):
             raise InputError(f"a worker {problem}", key="--cluster")
         multiprocessing.current_process().daemon = False  # Dask marks its workers as unable to have children.
-        _workers[place] = Worker(run.home, 1, idle_seconds=_IDLE_SECONDS), set()
+        _workers[place] = Worker(run.home, 1, _next_gpu(run), _IDLE_SECONDS), set()
     worker, verified = _workers[place]
     if recipe.code_fingerprint not in verified:
         if worker.submit(inside.differs, recipe).result():
@@ -153,8 +196,35 @@ def _worker(run: _Run, recipe: Recipe) -> Worker:
     return worker
 
 
-def _execute(run: _Run, order: inside.Order) -> Outcome | Failure:
-    return _worker(run, order.job.recipe).run(order)
+def _next_gpu(run: _Run) -> str | None:
+    """In turn among all the threads and Dask workers that see the same GPUs. Each claims a number with a file."""
+    gpus = gpus_for(run.device)
+    for number in itertools.count() if len(gpus) > 1 else ():
+        with contextlib.suppress(FileExistsError):
+            run.token.with_suffix(f".{digest(socket.gethostname(), gpus)}-{number}").touch(exist_ok=False)
+            return gpus[number % len(gpus)]
+    return gpus[0]
+
+
+def _execute(run: _Run, order: inside.Order, demand: Demand) -> Outcome | Failure:
+    if _needed(demand) > memory_limit():
+        raise InputError(_too_large("the largest model", _needed(demand), memory_limit()), key="--cluster")
+    with _memory_reserved(demand):
+        return _worker(run, order.job.recipe).run(order)
+
+
+@contextlib.contextmanager
+def _memory_reserved(demand: Demand) -> Iterator[None]:
+    """Waits until the fits of the other threads leave room for this one. They all map one cohort."""
+    with _freed:
+        _freed.wait_for(lambda: sum(_reserved.values()) + _needed(demand) <= memory_limit())
+        _reserved[threading.get_ident()] = demand.memory + WORKER_BYTES
+    try:
+        yield
+    finally:
+        with _freed:
+            del _reserved[threading.get_ident()]
+            _freed.notify_all()
 
 
 def _find_device(run: _Run, recipe: Recipe, device: Device) -> str:

@@ -5,13 +5,14 @@ import errno
 import faulthandler
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TextIO
 
 from ..fits.job import Fitter, Job
 from ..fits.outcome import ContractError, Failure, Outcome, write_outcome
@@ -21,6 +22,10 @@ from ..interface.limits import memory_limit
 from ..interface.models import Device, Epoch
 from ..registry.code import Code
 from ..registry.sources import Home
+from . import children
+from .containment import streams_kept
+from .loaded_code import LoadedCode
+from .timing import FairClock
 
 _CHANGED = "its code changed while the run was under way, so its fits were not cached. Run again"
 
@@ -33,6 +38,8 @@ class Order:
     entry: Path
     log: Path
     timeout: float | None
+    model: str = ""
+    """Tells the fits of one model in one benchmark from all others."""
 
     @property
     def checkpoint(self) -> Path:
@@ -49,7 +56,8 @@ class Order:
             return ""
 
 
-_fitter = Fitter()
+_clock, _loaded = FairClock(), LoadedCode()
+_fitter = Fitter(_clock)
 _imported: set[tuple[Code, str]] = set()
 _for_life = contextlib.ExitStack()
 
@@ -58,9 +66,11 @@ def start(home: Home, parent: int) -> None:
     import loky.process_executor
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
-    _redirect(Path(os.devnull))
-    faulthandler.enable()
-    threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
+    children.lead_group()
+    with Path(os.devnull).open("wb") as sink:
+        _redirect(sink.fileno())
+    _clock.stop_during_imports()
+    threading.Thread(target=_leave_with, args=[parent, os.environ[children.MARK]], daemon=True).start()
     _for_life.enter_context(home.entered())
     # loky takes 300 MB of growth for a leak and restarts the worker, which would discard the work that folds share.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = memory_limit() // 2
@@ -70,22 +80,40 @@ def warm_up(recipe: Recipe) -> None:
     """Imports, while the main process reads the data."""
     import scipy.linalg  # noqa: F401
 
-    recipe.make_model()
+    with _serving(recipe):
+        recipe.make_model()
 
 
 def find_device(recipe: Recipe, device: Device) -> str:
-    return recipe.make_model().find_device(device)
+    with _serving(recipe):
+        return recipe.make_model().find_device(device)
 
 
 def differs(recipe: Recipe) -> bool:
     """Whether this process would run other code than the main process fingerprinted."""
-    environment = recipe.make_model().traits.environment
+    with _serving(recipe):
+        environment = recipe.make_model().traits.environment
     return _fingerprint(recipe.code) != recipe.code_fingerprint or environment != recipe.traits.environment
 
 
 def execute(order: Order, threads: int) -> Outcome | Failure:
-    """Run a job and cache its outcome. Only trouble with the disk is raised."""
-    _redirect(order.log)
+    """Run a job and cache its outcome. Only trouble with the disk is raised, and `HoldsOtherCode`."""
+    with _serving(order.job.recipe):
+        _loaded.check_unshared()
+        with _logged(order.log) as log, _loaded.guarding(order.checkpoint):
+            result = _fit(order, threads, log)
+        local_code = _loaded.digests
+    if isinstance(result, Outcome):
+        # After the fit, since that is when lazy imports have been read.
+        if _fingerprint(order.job.recipe.code) == order.job.recipe.code_fingerprint:
+            write_outcome(order.entry, replace(result, local_code=local_code))
+        else:
+            result = replace(result, warnings=(*result.warnings, _CHANGED))
+    _loaded.discard(order.checkpoint)
+    return result
+
+
+def _fit(order: Order, threads: int, log: TextIO) -> Outcome | Failure:
     shown = [time.monotonic()]
 
     def show(epoch: Epoch) -> None:
@@ -94,31 +122,41 @@ def execute(order: Order, threads: int) -> Outcome | Failure:
             order.status.write_text(f"epoch {epoch.number:,}/{epoch.total:,}")
 
     try:
-        _import_libraries(order.job)
-        if order.timeout:
-            # A thread outside Python, so that it also ends a fit that is stuck in compiled code.
-            faulthandler.dump_traceback_later(order.timeout, exit=True)
-        result: Outcome | Failure = _fitter.run(order.job, threads, order.checkpoint, show)
+        with streams_kept():
+            _import_libraries(order.job)
+            if order.timeout:
+                # A thread outside Python, so that it also ends a fit that is stuck in compiled code.
+                faulthandler.dump_traceback_later(order.timeout, file=log, exit=True)
+            _clock.model = order.model
+            return _fitter.run(order.job, threads, order.checkpoint, show)
     except BaseException as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        traceback.print_exc()
+        traceback.print_exc(file=log)
         bare = isinstance(error, ContractError | InputError)
-        result = Failure(
+        return Failure(
             f"{error}" if bare else f"{type(error).__name__}: {error}", ours=isinstance(error, ContractError)
         )
     finally:
         faulthandler.cancel_dump_traceback_later()
-        sys.stdout.flush()
-        sys.stderr.flush()
-    if isinstance(result, Outcome):
-        # After the fit, since that is when lazy imports have been read.
-        if _fingerprint(order.job.recipe.code) == order.job.recipe.code_fingerprint:
-            write_outcome(order.entry, result)
-        else:
-            result = replace(result, warnings=(*result.warnings, _CHANGED))
-    order.checkpoint.unlink(missing_ok=True)
-    return result
+
+
+@contextlib.contextmanager
+def _serving(recipe: Recipe) -> Iterator[None]:
+    with streams_kept(), _loaded.serving(recipe.code):
+        yield
+
+
+@contextlib.contextmanager
+def _logged(path: Path) -> Iterator[TextIO]:
+    """The log is closed afterwards, since Windows deletes no open file. Use it within `streams_kept`."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as log:
+        _redirect(log.fileno())
+        faulthandler.enable(log)
+        try:
+            yield log
+        finally:
+            faulthandler.disable()
 
 
 def _import_libraries(job: Job) -> None:
@@ -135,19 +173,16 @@ def _fingerprint(code: Code) -> str:
     return code.fingerprint()
 
 
-def _redirect(log: Path) -> None:
-    with log.open("ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
+def _redirect(descriptor: int) -> None:
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
 
 
-def _leave_with(parent: int) -> None:
+def _leave_with(parent: int, mark: str) -> None:
     """A killed main process cannot stop its workers, so they watch it."""
     while os.getppid() == parent:
         time.sleep(0.1)
-    import psutil
-
-    for child in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            child.kill()
-    os._exit(1)
+    try:
+        children.end_children(os.getpid(), mark)
+    finally:
+        os._exit(1)

@@ -13,7 +13,7 @@ from ..interface.models import Device
 from ..registry.sources import Home
 from . import inside
 from .machine import given_cores, visible_gpus
-from .worker import Worker
+from .worker import NO_GPU, Worker
 
 WORKER_BYTES = 300_000_000
 _WORKERS_PER_GPU = 2
@@ -48,11 +48,15 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
+def gpus_for(device: Device) -> Sequence[str | None]:
+    """What this machine's workers are given in turn."""
+    return [NO_GPU] if device == "cpu" else visible_gpus() or [None]
+
+
 class _Crew:
     """Workers with equal shares of the cores."""
 
-    def __init__(self, home: Home, size: int, cores: int) -> None:
-        gpus: Sequence[str | None] = visible_gpus() or [None]
+    def __init__(self, home: Home, size: int, cores: int, gpus: Sequence[str | None]) -> None:
         self.workers = [Worker(home, cores // size, gpus[number % len(gpus)]) for number in range(size)]
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         for worker in self.workers:
@@ -77,8 +81,8 @@ class _Crew:
 
 
 class LocalPool:
-    def __init__(self, home: Home, jobs: int | None) -> None:
-        self._home, self._cores, self._jobs = home, given_cores(), jobs
+    def __init__(self, home: Home, jobs: int | None, device: Device = "auto") -> None:
+        self._home, self._cores, self._jobs, self._device = home, given_cores(), jobs, device
         self._crews: dict[int, _Crew] = {}
         self.may_have_gpu = bool(visible_gpus())
 
@@ -109,7 +113,7 @@ class LocalPool:
         # Starting a worker can take seconds, so a crew that is large enough is kept.
         size = next((size for size in self._crews if needed <= size <= most), needed)
         if size not in self._crews:
-            self._crews[size] = _Crew(self._home, size, self._cores)
+            self._crews[size] = _Crew(self._home, size, self._cores, gpus_for(self._device))
         for other in set() if demand.together else set(self._crews) - {size}:
             self._crews.pop(other).close()
         return self._crews[size]

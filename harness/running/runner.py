@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..fits.outcome import NOT_RUN, Failure, Outcome, read_outcome
+from ..fits.outcome import NOT_RUN, Failure, Outcome
 from ..fits.task import Entrant, Task
 from .cache import Cache
 from .edge_files import EdgeFiles
@@ -67,7 +67,7 @@ class Runner:
             self.asked.add(entry)
             if entry in waiting:
                 self._watcher.finished(task.entrant, cached=True)
-            elif found := results.get(entry) or read_outcome(entry):
+            elif found := results.get(entry) or self._cache.read(entry):
                 results[entry] = found
                 self.cached[task.entrant] += 1
                 self._working.add(task.entrant)
@@ -108,7 +108,8 @@ class Runner:
             # A model that has only ever failed would waste the rest of its fits, each perhaps until its timeout.
             if task.entrant in self._working or self._failed[task.entrant] < _GIVE_UP_AFTER:
                 job = task.job(*places[task.entrant.sample], "cpu" if self._device(task) == "cpu" else "gpu")
-                order = Order(job, entry, means.scratch / f"{task.key}.log", task.entrant.timeout)
+                model = repr((task.entrant.benchmark, task.entrant.name))
+                order = Order(job, entry, means.scratch / f"{task.key}.log", task.entrant.timeout, model)
                 running[submit(order)] = order
         while running:
             means.meanwhile()

@@ -1,16 +1,18 @@
 """One long-lived worker process. Each has a pool of its own, so that a crash fails one fit and no other."""
 
+import contextlib
 import os
 import re
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..fits.outcome import Failure, Outcome
 from ..registry.sources import Home
-from . import inside
+from . import children, inside
+from .loaded_code import HoldsOtherCode
 
 T = TypeVar("T")
 
@@ -30,15 +32,20 @@ _SETTINGS = {
     "OPENBLAS_THREAD_TIMEOUT": "12",
 }
 _LOG_TAIL = 20_000
+NO_GPU = ""
 
 
 class Worker:
     def __init__(self, home: Home, threads: int, gpu: str | None = None, idle_seconds: float | None = None) -> None:
+        """`gpu` is the only one that it sees. With `NO_GPU` it sees none, and with None all of ours."""
         self._home, self._threads, self._idle_seconds = home, threads, idle_seconds
-        self._environment = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | _SETTINGS
+        self._mark = os.urandom(16).hex()
+        self._environment = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | _SETTINGS | {children.MARK: self._mark}
         if gpu is not None:
             self._environment["CUDA_VISIBLE_DEVICES"] = gpu
         self._pool: Any = None
+        self._process: int | None = None
+        """Its identifier, once it has been given a fit."""
         self._lock, self._closed = threading.Lock(), False
 
     def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
@@ -63,8 +70,10 @@ class Worker:
             result = self._attempt(order)
             return replace(result, log=_tail(order)) if isinstance(result, Failure) else result
         finally:
-            order.log.unlink(missing_ok=True)
-            order.status.unlink(missing_ok=True)
+            for file in (order.log, order.status):
+                # On Windows, a process that the fit left running may hold it. It goes with the scratch folder then.
+                with contextlib.suppress(FileNotFoundError, PermissionError):
+                    file.unlink()
 
     def close(self) -> None:
         self._closed = True
@@ -72,7 +81,10 @@ class Worker:
 
     def _attempt(self, order: inside.Order, again: bool = True) -> Outcome | Failure:
         try:
-            return self.submit(inside.execute, order, self._threads).result()
+            return self._execute(order)
+        except HoldsOtherCode:
+            self._stop()
+            return self._attempt(order, again)
         except BrokenExecutor as error:
             self._stop()
             if again and not order.log.exists():  # It died before this fit, which is not to blame.
@@ -84,11 +96,25 @@ class Worker:
             advice = ", as when memory runs out. Try fewer --jobs" if "SIGKILL" in code else ""
             return Failure(f"its process {'exited' if 'EXIT' in code else 'was killed'} with {code}{advice}", ours=True)
 
+    def _execute(self, order: inside.Order) -> Outcome | Failure:
+        process = self._process
+        if process is None or self._idle_seconds:  # An idle process is replaced without notice.
+            process = self._process = self.submit(os.getpid).result()
+        future = self.submit(inside.execute, order, self._threads)
+        while not wait([future], 1).done:
+            # A forked child holds the pipe that would tell the pool of the worker's end.
+            if children.has_ended(process):
+                children.end_children(process, self._mark)
+        return future.result()
+
     def _stop(self) -> None:
         with self._lock:
             pool, self._pool = self._pool, None
+            process, self._process = self._process, None
         if pool:
             pool.shutdown(kill_workers=True)
+        if process:
+            children.end_children(process, self._mark)
 
 
 def _tail(order: inside.Order) -> str:

@@ -46,7 +46,7 @@ def guarded_comparator(name: str, comparator: Comparator) -> Comparator:
 def _blamed(plugin: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"the {plugin} failed with {type(error).__name__}: {error}. Mend it, and run again: the fits are cached."
         ) from error

@@ -13,6 +13,7 @@ from ..pipeline.opening import opened
 from ..registry.code import drop_stale_bytecode
 from ..registry.discovery import Registry
 from ..registry.sources import Home
+from ..running.containment import exits_refused, streams_kept
 from ..spec.reading import split_table
 from ..spec.tables import ModelKeys
 from .checks import Checks
@@ -35,12 +36,13 @@ def verify_model(
     _check_arguments(name, plugins, regions)
     home, tables = _read(file, name) if file else (Home(Path.cwd().resolve()), {})
     home = Home(home.folder, tuple(dict.fromkeys([*home.files, *(plugin.resolve() for plugin in plugins)])))
-    with home.entered():
+    with home.entered(), exits_refused():
         drop_stale_bytecode(home.import_path if home.files else ())
-        registry = Registry.of(home)
-        if name not in tables and "plugin" not in options:
-            registry.entry("models", name, also=tables)
-        model = _model(name, set_options(tables.get(name, {}), options), registry, home, regions)
+        with streams_kept():
+            registry = Registry.of(home)
+            if name not in tables and "plugin" not in options:
+                registry.entry("models", name, also=tables)
+            model = _model(name, set_options(tables.get(name, {}), options), registry, home, regions)
         verdicts = []
         with contextlib.closing(Trials(model, registry, home, regions)) as trials:
             for verdict in Checks(trials).verdicts():

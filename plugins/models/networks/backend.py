@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 from harness import Device, InputError
 
@@ -19,16 +22,24 @@ Tensor = Any
 
 
 def find_device(device: Device) -> str:
-    """Either "cpu" or "gpu"."""
+    """Either "cpu" or "gpu", started and ready for work."""
     if device != "cpu" and any(name.startswith("gpu") for name in keras.distribution.list_devices()):
-        return "gpu"
+        return _started("gpu")
     if device == "gpu":
         name = keras.backend.backend()
         raise InputError(
             f"--device gpu, but {name} sees no GPU. On a machine with an NVIDIA card and its driver, run "
             f"{environment.INSTALL[name]['gpu']}. Or use --device cpu."
         )
-    return "cpu"
+    return _started("cpu")
+
+
+@cache
+def _started(device: str) -> str:
+    """A back end sets up its device and its compiler at their first use, which is no part of any model's time."""
+    with on_device(device):
+        Compiled(lambda square: ops.matmul(square, square))(np.ones((2, 2), np.float32))
+    return device
 
 
 def on_device(device: str) -> AbstractContextManager[object]:

@@ -42,6 +42,8 @@ def prepare() -> None:
     # Workers share a GPU, so each takes memory as it needs it.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Or JAX would try to start the GPU that is hidden from it.
     _set_xla_flag("xla_gpu_deterministic_ops", "true")
     if _versioned(backend_name()).startswith(_WITH_YNNPACK):
         _set_xla_flag("xla_cpu_experimental_ynn_fusion_type", "")

@@ -1,0 +1,99 @@
+"""Where saved models go, so that no benchmarks file replaces the model of another."""
+
+import contextlib
+import itertools
+import json
+import os
+import tomllib
+from pathlib import Path
+
+from ..interface.writing import write_atomically
+from .folder import ResultsFolder, as_file_name
+from .ownership import claim, files_below, is_ours, is_saved_model
+from .sharing import writers
+
+
+class ModelPlaces:
+    """`models/.owners.json` names each model's file. The paths are relative, so that a project can be moved."""
+
+    def __init__(self, results: ResultsFolder, file: Path) -> None:
+        """Make it while holding the folder, and before `file` is added to its writers."""
+        self._results, self._file, self._list = results, file, results.models / ".owners.json"
+        self._owners: dict[str, str] = {}
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            self._owners = dict(json.loads(self._list.read_bytes()))
+        if unlisted := {self._key(folder) for folder in self._saved()} - self._owners.keys():
+            # A model that is not listed is that of the latest file to have run which saves one in its place.
+            latest = {
+                key: self._relative(one) for one in writers(results) for key in _places_of(one) if key in unlisted
+            }
+            # Where there is none, it stays unknown, or a file that runs later would pass for its owner.
+            self._add(dict.fromkeys(unlisted, "") | latest)
+
+    def take(self, usual: Path, staged: Path) -> Path:
+        """The folder for the `staged` model: the usual one, or where that is taken one named after the file."""
+        claim(self._results.models)
+        aside = f"{usual.parent.name}.{as_file_name(self._file.stem)}"
+        names = itertools.chain([usual.parent.name, aside], (f"{aside}.{number}" for number in itertools.count(2)))
+        folders = (self._results.models / name / usual.name for name in names)
+        folder = next(folder for folder in folders if self._is_free(folder, staged))
+        self._add({self._key(folder): self._relative(self._file)})
+        return folder
+
+    def saved_earlier(self) -> list[Path]:
+        """All the saved models but those of other files that still exist."""
+        owners = {folder: self._owner(folder) or self._file for folder in self._saved()}
+        return [folder for folder, owner in owners.items() if owner == self._file or not owner.exists()]
+
+    def _is_free(self, folder: Path, staged: Path) -> bool:
+        if any(os.path.lexists(one) and not one.is_dir() for one in (folder, folder.parent)):
+            return False
+        if not any(files_below(folder)):
+            return True
+        if owner := self._owner(folder):
+            return owner == self._file
+        return is_saved_model(folder) and _description(folder) == _description(staged)
+
+    def _saved(self) -> list[Path]:
+        models = self._results.models
+        return [folder for folder in models.glob("*/*") if is_saved_model(folder)] if is_ours(models) else []
+
+    def _owner(self, folder: Path) -> Path | None:
+        name = self._owners.get(self._key(folder))
+        return (self._results.root / name).resolve() if name else None
+
+    def _add(self, owners: dict[str, str]) -> None:
+        if not owners.items() <= self._owners.items():
+            self._owners |= owners
+            with write_atomically(self._list) as stream:
+                stream.write(json.dumps(self._owners, indent=1).encode())
+
+    def _key(self, folder: Path) -> str:
+        return folder.relative_to(self._results.models).as_posix()
+
+    def _relative(self, file: Path) -> str:
+        return os.path.relpath(file, self._results.root)
+
+
+def _places_of(file: Path) -> list[str]:
+    try:
+        saved = {
+            name: table.get("save", [])
+            for name, table in tomllib.loads(file.read_text("utf-8-sig"))["benchmarks"].items()
+        }
+        return [
+            f"{as_file_name(benchmark)}/{as_file_name(model)}"
+            for benchmark, models in saved.items()
+            for model in ([models] if isinstance(models, str) else models)
+        ]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):  # The file has a fault.
+        return []
+
+
+def _description(folder: Path) -> object:
+    """What a saved model is and predicts, from how many subjects. It tells a model that has no known owner."""
+    try:
+        saved = json.loads((folder / "model.json").read_bytes())
+        return saved["subjects"], [(part["model"], [one["name"] for one in part["targets"]]) for part in saved["parts"]]
+    except (ValueError, KeyError, TypeError):
+        return None

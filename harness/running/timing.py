@@ -1,0 +1,102 @@
+"""Times fits so that a model pays neither more nor less for its place in a worker's queue."""
+
+import builtins
+import functools
+import importlib
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from ..fits.job import Clock
+from ..interface.connectomes import Connectomes
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class _SharedWork(Generic[T]):
+    value: T
+    seconds: float
+    parts: "list[_SharedWork[Any]]"
+    """The other shared work that it used, which is not in `seconds`."""
+    charged: set[str] = field(default_factory=set)
+    """The models whose time includes it."""
+
+
+class FairClock(Clock):
+    """It stands still during imports, and charges work that models share to each of them once."""
+
+    def __init__(self) -> None:
+        self.model = ""
+        self._offset = self._import_started = 0.0
+        self._importing: set[int] = set()
+        self._under_way: list[list[_SharedWork[Any]]] = []
+
+    def stop_during_imports(self) -> None:
+        """For the rest of the process, since a library may import its parts at any point of a fit."""
+        builtins.__import__ = self._untimed(builtins.__import__)
+        importlib.import_module = self._untimed(importlib.import_module)
+
+    def now(self) -> float:
+        return time.perf_counter() + self._offset
+
+    def share(self, make: Callable[[], T]) -> Callable[[], T]:
+        parts: list[_SharedWork[Any]] = []
+        start = self.now()
+        self._under_way.append(parts)
+        try:
+            work = _SharedWork(make(), self.now() - start, parts)
+        finally:
+            self._under_way.pop()
+        self._offset -= work.seconds
+        return functools.partial(self._use, work)
+
+    def watch(self, cohort: Connectomes) -> Connectomes:
+        fields: dict[str, Any] = vars(cohort) | {"clock": self}
+        return _Watched(**fields)
+
+    def _use(self, work: _SharedWork[T]) -> T:
+        if outer := self._under_way[-1:]:
+            outer[0].append(work)
+        else:
+            self._charge(work)
+        return work.value
+
+    def _charge(self, work: _SharedWork[Any]) -> None:
+        if self.model not in work.charged:
+            work.charged.add(self.model)
+            self._offset += work.seconds
+            for part in work.parts:
+                self._charge(part)
+
+    def _untimed(self, function: Callable[..., T]) -> Callable[..., T]:
+        @functools.wraps(function)
+        def untimed(*arguments: Any, **keywords: Any) -> T:
+            if (thread := threading.get_ident()) in self._importing:
+                return function(*arguments, **keywords)
+            if not self._importing:
+                self._import_started = time.perf_counter()
+            self._importing.add(thread)
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                self._importing.discard(thread)
+                if not self._importing:
+                    self._offset -= time.perf_counter() - self._import_started
+
+        return untimed
+
+
+@dataclass(frozen=True, eq=False)
+class _Watched(Connectomes):
+    clock: FairClock = field(repr=False)
+
+    def shared(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        use: Callable[[], T] = super().shared(_share, self.clock, function, *arguments)
+        return use()
+
+
+def _share(cohort: Connectomes, clock: FairClock, function: Callable[..., T], *arguments: Hashable) -> Callable[[], T]:
+    return clock.share(lambda: function(clock.watch(cohort), *arguments))
