@@ -6,6 +6,8 @@ import sys
 import pandas as pd
 import pytest
 
+import harness
+
 TABLES = """
 [models.krr]
 [models.mean]
@@ -134,3 +136,32 @@ def test_a_plugins_mistakes_are_faults_and_its_chatter_is_no_result(study):
     assert (done.exit_code, done.stdout) == (2, "")
     for fault in ("no attribute 'penalty'", "@property", "pandas DataFrame"):
         assert fault in done.stderr
+
+
+def test_from_python_each_warning_of_the_command_is_a_warning_at_the_callers_line(study):
+    (study.folder / "out.txt").write_text("S7001\nS9999\n")
+    study.write(TABLES + 'exclude = "out.txt"', plugin="1 / 0")
+    with pytest.warns(UserWarning) as caught:
+        harness.bench(study.file)
+    said = study.command("bench").stderr.splitlines()
+    assert [str(one.message) for one in caught] == said[: said.index("")]
+    assert (len(caught) >= 2, {one.filename for one in caught}) == (True, {__file__})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--model", "unused"], 'no benchmark uses "unused"'),
+        (["--model", "krr", "--only", "second"], 'none of the benchmarks in --only uses "krr"'),
+        (["--model", "classifier"], '"classifier" takes none of the targets'),
+    ],
+)
+def test_a_model_option_that_would_fit_nothing_is_a_fault(study, arguments, message):
+    models = '[models.krr]\n[models.mean]\n[models.unused]\nplugin = "mean"\n'
+    benchmarks = '[benchmarks.first]\nmodels = "krr"\ntargets = "age"\n[benchmarks.second]\ntargets = "score"\n'
+    if "classifier" in arguments:
+        models += '[models.classifier]\nplugin = "sklearn"\nestimator = "sklearn.svm.SVC"\n'
+    else:
+        benchmarks += 'models = "mean"'
+    done = study.write(models + benchmarks).command("bench", study.file, *arguments)
+    assert (done.exit_code, f"--model: {message}" in done.stderr) == (2, True)

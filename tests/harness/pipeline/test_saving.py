@@ -56,7 +56,8 @@ def _predict(study, model, *arguments):
 @pytest.mark.parametrize("benchmark", ["targets", "edges"])
 def test_a_saved_model_equals_the_test_on_another_cohort(saved, benchmark, model):
     found, done = _predict(saved, saved.results / "models" / benchmark / model, "--dataset", "new")
-    assert found.columns.tolist() == ["subject", "target", "predicted"]
+    scores = ["score_no", "score_yes", "score_x", "score_y", "score_z"] if benchmark == "edges" else []
+    assert found.columns.tolist() == ["subject", "target", "predicted", *scores]
     assert ("fitted to residuals" in done.stderr) == (benchmark == "targets")
     tested = saved.tested.predictions.query("benchmark == @benchmark and model == @model")
     both, table = tested.merge(found, on=["subject", "target"], suffixes=["", "_saved"]), saved.new[1]
@@ -64,7 +65,12 @@ def test_a_saved_model_equals_the_test_on_another_cohort(saved, benchmark, model
     for target, rows in both.groupby("target"):
         if target in ("illness", "kind"):
             assert rows["predicted_saved"].tolist() == rows["predicted_class"].tolist()
+            if target == "illness":
+                np.testing.assert_allclose(rows["score_yes"], rows["score"], atol=1e-4)
+            else:
+                np.testing.assert_allclose(rows[scores[2:]], np.stack(rows["scores"]), atol=1e-4)
         else:
+            assert rows[scores].isna().all(axis=None)
             confound_fit = table[target].to_numpy() - rows["observed"]
             np.testing.assert_allclose(
                 rows["predicted_saved"].astype(float), rows["predicted"] + confound_fit, atol=1e-4

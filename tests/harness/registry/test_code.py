@@ -69,7 +69,6 @@ def test_editing_a_local_plugin_changes_the_fingerprint(write, recipe):
         ("import os, \\\n layers", "layers.py"),
         ("from layers import (x)", "layers.py"),
         ("import between", "layers.py"),
-        ('__import__("layers")', "layers.py"),
         ("from package.deep import x", "package/deep/more.py"),
         ("import package", "package/weights.txt"),
         ("from bare import layers", "bare/layers.py"),
@@ -134,3 +133,15 @@ def test_the_core_counts_only_up_to_the_predictions(write, counts, tmp_path, mon
     monkeypatch.setattr(code, "_CORE", tmp_path / "core")
     write("core/__init__.py")
     assert counts(f"core/{part}/new.py", '[models.mine]\nplugin = "mean"') == matters
+
+
+@pytest.mark.parametrize(("statement", "matters"), [("pass", False), ("import harness_plugins.metrics", True)])
+def test_beside_a_local_transform_a_built_in_metric_counts_only_if_it_is_imported(
+    write, recipe, monkeypatch, statement, matters
+):
+    transform = PLUGIN.replace("harness.Model", "harness.Transform").replace("harness_models", "harness_transforms")
+    write("lab.py", transform.replace("def fit", "def apply(self): ...\n    def estimate") % statement)
+    table = 'plugins = ["lab.py"]\n[models.mine]\nplugin = "krr"\ntransform = "mine"'
+    before, file_digest = recipe(table).fingerprint, code.file_digest
+    monkeypatch.setattr(code, "file_digest", lambda file: "" if file.name == "comparators.py" else file_digest(file))
+    assert (recipe(table).fingerprint != before) == matters

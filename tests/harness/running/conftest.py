@@ -1,3 +1,4 @@
+import os
 import time
 
 import psutil
@@ -14,6 +15,8 @@ class Slow(harness.Model):
     def fit(self, training):
         with open("started.txt", "a") as file:
             print(training.seed, os.getpid(), training.threads, file=file)
+        with open("gpus.txt", "a") as file:
+            print(repr(os.environ.get("CUDA_VISIBLE_DEVICES")), file=file)
         time.sleep(self.seconds)
         noise = np.random.default_rng(training.seed).normal(size=training.values.shape[1])
         return Linear(np.linalg.lstsq(training.connectomes.edges, training.values)[0] + noise)
@@ -48,7 +51,7 @@ def _is_gone(pid):
 class SlowStudy:
     """A study whose fits take a set time, and note their seed, process and threads as they start."""
 
-    wait_until = staticmethod(_wait_until)
+    wait_until, is_gone = staticmethod(_wait_until), staticmethod(_is_gone)
 
     def __init__(self, study):
         self.study = study
@@ -61,6 +64,12 @@ class SlowStudy:
         log = self.study.folder / "started.txt"
         lines = log.read_text().split("\n")[:-1] if log.exists() else []
         return [tuple(map(int, line.split())) for line in lines]
+
+    def gpus(self):
+        """What the fits since the last call could see."""
+        seen = set((self.study.folder / "gpus.txt").read_text().split())
+        (self.study.folder / "gpus.txt").unlink()
+        return seen
 
     def wait_for_fits(self, count):
         _wait_until(lambda: len(self.started()) >= count)
@@ -75,6 +84,15 @@ class SlowStudy:
         output = process.communicate(timeout=60)
         _wait_until(lambda: all(map(_is_gone, children)), 10)
         return output
+
+
+@pytest.fixture
+def two_gpus(tmp_path, monkeypatch):
+    """A simulated driver, for this process and those that it starts."""
+    (driver := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: Simulated'\necho 'GPU 1: Simulated'\n")
+    driver.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 
 @pytest.fixture

@@ -162,7 +162,8 @@ def test_two_files_that_share_a_results_folder_lose_no_fit(study):
     assert "replaces the leaderboard of benchmarks.toml" in study.command("bench", second).stderr
     assert "replaces" not in study.command("bench", second).stderr
     assert "Removed 0 cached fits" in study.command("clean", second).stdout
-    assert study.bench().fits_run == 0
+    with pytest.warns(UserWarning, match="replaces the leaderboard of second"):
+        assert study.bench().fits_run == 0
     assert study.published() == first
     second.write_text("[")
     refused = study.command("clean")

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import harness
+from harness.interface import limits
 from harness.running import cluster
 
 distributed = pytest.importorskip("distributed")
@@ -28,9 +29,9 @@ def dask(tmp_path, slow):
         processes.append(subprocess.Popen(command, cwd=tmp_path, env=os.environ | environment, **quiet))
         return processes[-1]
 
-    def with_workers(count, **environment):
+    def with_workers(count, threads=1, **environment):
         start("scheduler", "--port", 0, "--scheduler-file", file)
-        options = "--scheduler-file", file, "--nthreads", 1, "--no-nanny"
+        options = "--scheduler-file", file, "--nthreads", threads, "--no-nanny"
         workers = [start("worker", *options, **environment) for _ in range(count)]
         with distributed.Client(scheduler_file=str(file), timeout=60) as client:
             client.wait_for_workers(count, timeout=60)
@@ -78,3 +79,46 @@ def test_an_unreachable_scheduler_is_a_clear_error(slow, monkeypatch):
         done = study.command("bench", study.file, "--cluster", f"tcp://127.0.0.1:{ours.getsockname()[1]}")
     assert done.exit_code == 2
     assert "no Dask scheduler answers" in done.stderr
+
+
+@pytest.mark.parametrize(("count", "threads"), [(1, 2), (2, 1)])
+def test_the_fits_of_one_machine_share_its_gpus_or_see_none(slow, two_gpus, dask, count, threads):
+    address, _ = dask(count, threads)
+    study = slow.write(0.1)
+    study.bench(cluster=address)
+    assert slow.gpus() == {"'0'", "'1'"}
+    study.bench(cluster=address, device="cpu", fresh=True)
+    assert slow.gpus() == {"''"}
+
+
+LARGE = """
+import harness
+from harness_plugins.models import baselines
+
+class Large(harness.Model):
+    size: int
+
+    def memory(self, workload):
+        harness.check_memory(self.size, "its table", "Use less")
+        return self.size
+
+    def fit(self, training):
+        return baselines.harness_models()["mean"]().fit(training)
+
+@harness.hookimpl
+def harness_models():
+    return {"large": Large}
+"""
+
+
+def test_memory_is_judged_by_the_workers_and_not_by_the_submitting_machine(study, dask, monkeypatch):
+    address, _ = dask(1)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 100_000_000)
+    tables = '[models.large]\nsize = %d\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 2'
+    assert study.write(tables % 200e6, plugin=LARGE).bench(cluster=address).fits_run == 2
+    assert study.command("clean").exit_code == 0
+    monkeypatch.setattr(limits, "memory_limit", lambda: 10**16)
+    with pytest.raises(
+        harness.InputError, match=r'--cluster: one fit of the model "large" needs about 1,000,000\.3 GB'
+    ):
+        study.write(tables % 1e15, plugin=LARGE).bench(cluster=address)

@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 
@@ -23,11 +21,7 @@ def test_a_slurm_allocation_limits_the_cores(two_cores, monkeypatch):
 
 
 @pytest.mark.parametrize(("visible", "expected"), [(None, ("0", "1")), ("1", ("1",)), ("", ()), ("-1", ())])
-def test_gpus_are_those_that_the_driver_lists_and_the_user_allows(tmp_path, monkeypatch, visible, expected):
-    (driver := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: Simulated'\necho 'GPU 1: Simulated'\n")
-    driver.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+def test_gpus_are_those_that_the_driver_lists_and_the_user_allows(two_gpus, monkeypatch, visible, expected):
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert machine.visible_gpus.__wrapped__() == expected
@@ -58,3 +52,8 @@ def test_asking_for_an_absent_gpu_exits_2_and_says_what_to_install(study, monkey
     done = study.command("bench", study.file, "--device", "gpu")
     assert done.exit_code == 2
     assert "[gpu]" in done.stderr
+
+
+def test_device_cpu_hides_the_gpus_from_every_worker(slow, two_gpus):
+    slow.write(0).start("--device", "cpu").communicate(timeout=120)
+    assert slow.gpus() == {"''"}
