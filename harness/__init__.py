@@ -26,6 +26,7 @@ from .interface.models import (
     Workload,
 )
 from .interface.options import OneOrMore, Options
+from .interface.stopwatch import untimed
 from .interface.threads import in_threads
 from .interface.transforms import Transform
 from .interface.writing import write_atomically
@@ -39,5 +40,5 @@ __all__ = [
     "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError", "Workload", "bench",
     "check_memory", "check_shape", "hookimpl", "in_threads", "listing", "match_subjects", "missing_patterns",
     "open_table", "read_grids", "read_lines", "read_subjects", "read_table", "reading", "region_count", "subject_key",
-    "suggest", "verify", "write_atomically",
+    "suggest", "untimed", "verify", "write_atomically",
 ]  # fmt: skip

@@ -3,14 +3,13 @@
 import builtins
 import functools
 import importlib
-import threading
-import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from ..fits.job import Clock
 from ..interface.connectomes import Connectomes
+from ..interface.stopwatch import timed_seconds, untimed
 
 T = TypeVar("T")
 
@@ -30,17 +29,16 @@ class FairClock(Clock):
 
     def __init__(self) -> None:
         self.model = ""
-        self._offset = self._import_started = 0.0
-        self._importing: set[int] = set()
+        self._offset = 0.0
         self._under_way: list[list[_SharedWork[Any]]] = []
 
     def stop_during_imports(self) -> None:
         """For the rest of the process, since a library may import its parts at any point of a fit."""
-        builtins.__import__ = self._untimed(builtins.__import__)
-        importlib.import_module = self._untimed(importlib.import_module)
+        builtins.__import__ = untimed(builtins.__import__)
+        importlib.import_module = untimed(importlib.import_module)
 
     def now(self) -> float:
-        return time.perf_counter() + self._offset
+        return timed_seconds() + self._offset
 
     def share(self, make: Callable[[], T]) -> Callable[[], T]:
         parts: list[_SharedWork[Any]] = []
@@ -70,23 +68,6 @@ class FairClock(Clock):
             self._offset += work.seconds
             for part in work.parts:
                 self._charge(part)
-
-    def _untimed(self, function: Callable[..., T]) -> Callable[..., T]:
-        @functools.wraps(function)
-        def untimed(*arguments: Any, **keywords: Any) -> T:
-            if (thread := threading.get_ident()) in self._importing:
-                return function(*arguments, **keywords)
-            if not self._importing:
-                self._import_started = time.perf_counter()
-            self._importing.add(thread)
-            try:
-                return function(*arguments, **keywords)
-            finally:
-                self._importing.discard(thread)
-                if not self._importing:
-                    self._offset -= time.perf_counter() - self._import_started
-
-        return untimed
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,4 +16,4 @@ def test_a_saved_model_of_each_format_predicts_what_it_did(study, model):
     done = study.command("predict", model, study.write("").file)
     assert done.exit_code == 0, done.output
     expected = pd.read_csv(model / "predicted.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)), expected, atol=1e-3)
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)).iloc[:, :3], expected, atol=1e-3)

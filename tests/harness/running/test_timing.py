@@ -30,6 +30,8 @@ class Mine(harness.Model):
             import heavy
         elif self.uses == "name":
             importlib.import_module("heavy")
+        elif self.uses == "untimed":
+            harness.untimed(spend)(7_000_000)
         elif self.uses:
             training.connectomes.shared(globals()[self.uses])
         return Fitted()
@@ -62,8 +64,8 @@ def _thousands_of_seconds(study, options, split="folds = 2"):
     return [round(model["seconds"] / 1000) for model in study.models().values()]
 
 
-@pytest.mark.parametrize("how", ["statement", "name"])
-def test_an_import_within_a_fit_is_in_no_models_time(study, how):
+@pytest.mark.parametrize("how", ["statement", "name", "untimed"])
+def test_start_up_within_a_fit_is_in_no_models_time(study, how):
     assert _thousands_of_seconds(study, [f'uses = "{how}"'] * 2) == [2, 2]
 
 
@@ -82,5 +84,23 @@ from harness_plugins.models.networks import backend
 calls, call = [], backend.Compiled.__call__
 backend.Compiled.__call__ = lambda *arguments: calls.append(call(*arguments))
 assert [backend.find_device("cpu") for _ in range(2)] == ["cpu", "cpu"] and len(calls) == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_compiling_a_network_is_in_no_models_time():
+    script = """
+import time
+import numpy as np
+from harness.interface.stopwatch import timed_seconds
+from harness_plugins.models.networks.backend import Compiled
+
+def traced(values, clock=time.perf_counter):
+    time.perf_counter = lambda: clock() + 1e6
+    return values + 1
+
+start = timed_seconds()
+Compiled(traced)(np.ones(2, np.float32))
+assert round((timed_seconds() - start) / 1e6) == 0
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,45 @@
+"""The time that counts toward a model's, which leaves out what a process does only once."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class _Pauses:
+    def __init__(self) -> None:
+        self.threads: set[int] = set()
+        self.started = self.seconds = 0.0
+
+
+_pauses = _Pauses()
+
+
+def timed_seconds() -> float:
+    return time.perf_counter() - _pauses.seconds
+
+
+def untimed(function: Callable[..., T]) -> Callable[..., T]:
+    """`function`, with its calls left out of a model's published time.
+
+    It is for start-up that only a worker's first fit would pay for, such as compiling. Imports are left out already.
+    """
+
+    @functools.wraps(function)
+    def paused(*arguments: Any, **keywords: Any) -> T:
+        if (thread := threading.get_ident()) in _pauses.threads:
+            return function(*arguments, **keywords)
+        if not _pauses.threads:
+            _pauses.started = time.perf_counter()
+        _pauses.threads.add(thread)
+        try:
+            return function(*arguments, **keywords)
+        finally:
+            _pauses.threads.discard(thread)
+            if not _pauses.threads:
+                _pauses.seconds += time.perf_counter() - _pauses.started
+
+    return paused
