@@ -9,7 +9,7 @@ from ..experiments.plan import BenchmarkPlan
 from ..leaderboard.blocks import Block, Heading, Items, Paragraph, table
 from ..leaderboard.numbers import joined
 from ..pipeline.inspection import Checked
-from ..running.pools import WORKER_BYTES
+from ..pipeline.planning import memory_of_fit
 
 
 def describe_check(checked: Checked) -> Iterator[Block]:
@@ -30,7 +30,7 @@ def describe_check(checked: Checked) -> Iterator[Block]:
         yield Paragraph(f"Split: {plan.folds.description}. Metrics: {', '.join(plan.metrics)}.")
         yield from table(["repeat", "fold", "train", "validation", "test", "inner splits"], _folds(plan), 0, most=20)
         yield from table(["model", "fits", "cached", "to run", "memory of one worker"], _fits(plan, checked), 1)
-    total = sum(checked.plan.fit_counts.values())
+    total = sum(checked.fits.values())
     yield Paragraph(f"No faults. {total - sum(checked.cached.values()):,} of {total:,} fits to run.")
 
 
@@ -78,7 +78,6 @@ def _folds(plan: BenchmarkPlan) -> Iterator[list[str]]:
 
 def _fits(plan: BenchmarkPlan, checked: Checked) -> Iterator[list[str]]:
     for entrant in plan.entrants:
-        fits, cached = plan.fit_count(entrant), checked.cached.get(entrant, 0)
-        needed = plan.sample.edge_bytes + entrant.memory + WORKER_BYTES
-        memory = f"{needed / 1e9:,.1f} GB" if entrant.columns else "not applicable"
+        fits, cached = checked.fits[entrant], checked.cached.get(entrant, 0)
+        memory = f"{memory_of_fit(entrant) / 1e9:,.1f} GB" if entrant.columns else "not applicable"
         yield [entrant.name, f"{fits:,}", f"{cached:,}", f"{fits - cached:,}", memory]

@@ -1,7 +1,7 @@
 """A benchmark, checked and ready to run."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from ..cohort.sample import Sample
 from ..fits.task import Entrant
 from ..folds.fold import Fold
 from ..folds.splitting import Folds
+from ..interface.faults import listing
 from ..interface.metrics import Metric
 from ..search.space import Dimension, Method
 from ..spec.tables import Benchmark
@@ -63,6 +64,17 @@ class BenchmarkPlan:
         if entrant.name not in self.table.save or self.exposing_input(entrant):
             return ()
         return tuple(column for column in entrant.columns if column not in self.exposing_targets)
+
+    def withholding(self, entrant: Entrant, patterns: Sequence[str] = ()) -> Iterator[str]:
+        """Why it is not saved for some targets, and why the `patterns` of these targets are not given."""
+        why = "an outlier or a very small class would make it close to one subject’s data"
+        if patterns:
+            yield f"no edge pattern is given for {listing(patterns)}, since {why}"
+        if entrant.name in self.table.save:
+            if column := self.exposing_input(entrant):
+                yield f'it is not saved, since in "{column}" {why}'
+            elif left_out := sorted(self.exposing_targets.intersection(entrant.columns)):
+                yield f"it is not saved for {listing(self.sample.targets[one].name for one in left_out)}, since {why}"
 
     def exposing_input(self, entrant: Entrant) -> str | None:
         return exposing_input(self.sample, entrant.codings, entrant.covariates)

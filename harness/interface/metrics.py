@@ -68,7 +68,7 @@ class Estimate:
     added: tuple[Variance, ...] = ()
     """What the replicates do not show: the variance between seeds, and an allowance for a rare class."""
     most_degrees: float = math.inf
-    """A limit on the replicates' degrees of freedom, where a few subjects or groups make up most of their variance."""
+    """A limit on the degrees of freedom, where a few subjects or groups make up most of the variance."""
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return replace(
@@ -86,7 +86,7 @@ class Estimate:
             return resampled.degrees
         total = self.standard_error**2
         noise = sum((part.value / total) ** 2 / part.degrees for part in (resampled, *self.added) if part.degrees > 0)
-        return 1 / noise if noise else math.inf
+        return min(1 / noise if noise else math.inf, self.most_degrees)
 
     @property
     def standard_error(self) -> float:

@@ -21,6 +21,8 @@ from .planning import Plan, make_plan
 @dataclass(frozen=True)
 class Checked:
     plan: Plan
+    fits: Mapping[Entrant, int]
+    """The most that each may need, less those that its cached fits show it not to."""
     cached: Mapping[Entrant, int]
 
 
@@ -31,9 +33,10 @@ def check(file: Path, out: Path | None, watcher: Watcher) -> Checked:
         plan = make_plan(spec, faults, results, watcher)
         with contextlib.closing(LocalPool(spec.home, 1)) as pool:
             runner = Runner(open_cache(plan, results), find_devices(plan, pool, "auto"), Watcher())
-        if results.cache.exists():
-            enter_all(plan, runner)
-        return Checked(plan, runner.cached)
+        fits = plan.fit_counts
+        for entered in enter_all(plan, runner) if results.cache.exists() else ():
+            fits[entered.entrant] -= entered.spared
+        return Checked(plan, fits, runner.cached)
 
 
 def clean(file: Path, out: Path | None, watcher: Watcher) -> tuple[int, int]:

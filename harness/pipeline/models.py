@@ -50,7 +50,9 @@ class _Elsewhere(Model):
 def check_model(
     table: PluginTable[ModelKeys], registry: Registry, home: Home, fingerprints: dict[Code, str]
 ) -> CheckedModel:
-    entry, keys = registry.entry("models", table.plugin), table.keys
+    entry = registry.entry("models", table.plugin)
+    table = table.with_own_options(entry.options)
+    keys = table.keys
     faults, entries, transform, call = Faults(), [entry], None, None
     if keys.transform:
         with faults.at("transform"):

@@ -1,7 +1,7 @@
 """Checks the whole benchmarks file, its models and its data, and lists every fault at once."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,6 @@ class Source:
 
     record: DatasetRecord
     best: Mapping[str, float]
-    kept_regions: tuple[bool, ...]
     withdrawals: str
     """A fingerprint of who has withdrawn."""
     people: Sequence[str] = ()
@@ -96,10 +95,11 @@ def make_plan(
     if not faults:
         models_checked(list(models.values()))
     models = models if fits_here else {name: model.fitted_elsewhere() for name, model in models.items()}
-    made: dict[str, object] = {}
+    own_tables, made = dict[str, PluginTable[DatasetKeys]](), dict[str, object]()
     for name, dataset in spec.datasets.items():
         with faults.at(f"datasets.{name}"):
-            made |= {name: registry.entry("datasets", dataset.plugin).make(dataset.options)} if dataset else {}
+            if dataset:
+                own_tables[name], made[name] = make_dataset(dataset, registry)
     tables, metrics, tests = {}, {}, dict[str, Comparator]()
     for name, table in ((name, table) for name, table in spec.benchmarks.items() if table):
         with faults.at(f"benchmarks.{name}.metrics"):
@@ -113,9 +113,9 @@ def make_plan(
         name: [models[one] for one in table.models or spec.models if one in models] for name, table in tables.items()
     }
     loaded = {}
-    for name, dataset in spec.datasets.items():
+    for name, dataset in own_tables.items():
         users = [key for key, table in tables.items() if name in (table.dataset, table.test_dataset)]
-        if dataset and users and name in made:
+        if users:
             covariates = [column for key in users for model in entered[key] for column in model.recipe.traits.columns]
             columns, labels = _columns([tables[key] for key in users], covariates)
             with faults.at(f"datasets.{name}"), dataset_folder(results, name) as cache:
@@ -136,13 +136,20 @@ def make_plan(
     with faults.at("benchmarks"):
         check_fit_count(sum(one.fit_count(entrant) for one in plans for entrant in one.entrants))
     faults.raise_any()
-    for warning in dict.fromkeys(warning for one in plans for warning in one.sample.warnings):
+    for warning in dict.fromkeys(warning for one in plans for warning in _warnings(one)):
         watcher.say(warning)
     sources = {
         name: _source(loaded[name], table.plugin) for name, table in spec.datasets.items() if table and name in loaded
     }
     edges = EdgeFiles({name: dataset.edges for name, dataset in loaded.items()}, (one.sample for one in plans))
     return Plan(spec, sources, tuple(plans), tests, edges)
+
+
+def make_dataset(table: PluginTable[DatasetKeys], registry: Registry) -> tuple[PluginTable[DatasetKeys], object]:
+    """The table, with the keys that its plugin takes as options of its own, and what the plugin made of it."""
+    entry = registry.entry("datasets", table.plugin)
+    table = table.with_own_options(entry.options)
+    return table, entry.make(table.options)
 
 
 def load(
@@ -171,6 +178,11 @@ def follow_withdrawals(
     withdrawn = [subject for dataset in loaded.values() for subject in dataset.cohort.withdrawn]
     for folder in dict.fromkeys([results] if held else [results, default_results(spec.home.folder)]):
         erase_withdrawn(folder, withdrawn, people, contextlib.nullcontext() if held else folder.held(watcher.say))
+
+
+def _warnings(plan: BenchmarkPlan) -> Iterator[str]:
+    yield from plan.sample.warnings
+    yield from (f"{plan.name}: {one.name}: {note}." for one in plan.entrants for note in plan.withholding(one))
 
 
 def memory_of_fit(entrant: Entrant) -> int:
@@ -226,7 +238,7 @@ def _source(dataset: Loaded, plugin: str) -> Source:
         credit=cohort.credit,
     )
     withdrawn = digest(sorted({subject_key(subject) for subject in cohort.withdrawn}))[:12]
-    return Source(record, dict(cohort.best), tuple(kept.tolist()), withdrawn, _people(dataset))
+    return Source(record, dict(cohort.best), withdrawn, _people(dataset))
 
 
 def _people(dataset: Loaded) -> Sequence[str]:

@@ -16,6 +16,7 @@ import numpy as np
 from ..cohort.coding import Coding, encode
 from ..cohort.edges import CleanEdges
 from ..cohort.loading import Loaded
+from ..cohort.missing_regions import with_regions
 from ..cohort.other_cohort import check_same_regions, check_same_scale
 from ..fits.confounds import explained
 from ..fits.estimators import as_model
@@ -34,7 +35,7 @@ from ..results.ownership import is_ours
 from ..running.runner import Watcher
 from ..spec.reading import Spec
 from .opening import opened
-from .planning import follow_withdrawals, load, open_registry
+from .planning import follow_withdrawals, load, make_dataset, open_registry
 from .saving import SavedModel, SavedPart, read_model
 
 COLUMNS = "subject", "target", "predicted"
@@ -70,15 +71,19 @@ def predict(folder: Path, file: Path, dataset: str | None, watcher: Watcher) -> 
         loaded = _load(saved, spec, dataset, registry, watcher, faults)
         notes = ["This model was trained on simulated data."] if saved.simulated else []
         kept = np.array(saved.kept_regions)
-        names = loaded.region_names
         if len(kept) == len(loaded.edges.regions):
-            loaded = replace(loaded, edges=replace(loaded.edges, regions=kept))
-            usable, names = 2 * loaded.survey.missing <= loaded.edges.source.shape[1], loaded.region_names
-        check_same_regions(kept, saved.region_names, loaded.edges.regions, names)
+            edges, survey = with_regions(loaded.edges, loaded.survey, loaded.subjects, kept)
+            loaded = replace(loaded, edges=edges, survey=survey)
+        check_same_regions(kept, saved.region_names, loaded.edges.regions, loaded.region_names)
+        usable = loaded.survey.usable
         if saved.edge_size and usable.any():
             check_same_scale(saved.edge_size, loaded.survey.typical_size(np.flatnonzero(usable)))
         if not usable.all():
             notes.append(f"Subjects with more than half of their edges missing are left out: {(~usable).sum():,}.")
+        if not kept.all():
+            notes.append(f"Regions that the model was trained without are left out: {(~kept).sum():,}.")
+        if filled := np.count_nonzero(loaded.survey.missing[usable]):
+            notes.append(f"Subjects with missing edges, which were filled with 0: {filled:,}.")
         design = _confounds(saved, loaded, notes)
         if design is not None and saved.residualize == "edges":
             usable &= ~np.isnan(design).any(axis=1)
@@ -133,7 +138,7 @@ def _load(
         raise InputError(f'no dataset is named "{name}". {suggest(name, spec.datasets)}')
     with faults.at(f"datasets.{name}"):
         if table := spec.datasets[name]:
-            made = registry.entry("datasets", table.plugin).make(table.options)
+            table, made = make_dataset(table, registry)
             # The regions to drop are those that the model was trained without.
             table = replace(table, keys=table.keys.model_copy(update={"impute": "zero"}))
             columns = [coding.column for coding in (*saved.confounds, *saved.covariates)]

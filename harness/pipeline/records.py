@@ -13,7 +13,6 @@ from ..experiments.plan import BenchmarkPlan
 from ..fits.outcome import Failure
 from ..fits.task import Entrant
 from ..interface.digests import digest
-from ..interface.faults import listing
 from ..registry.code import library_versions
 from ..results.record import (
     BenchmarkRecord,
@@ -128,7 +127,7 @@ def _model(entered: Entered, withheld: Sequence[str], censor: Censor) -> ModelRe
             "tuning": _tuning(entered, fits),
             "trainings": len(trained.folds) // len(entered.plan.folds.all),
             "deterministic": trained.deterministic,
-            "notes": (*_notes(entered, fits, censor), *_on_exposure(entered, withheld)),
+            "notes": (*_notes(entered, fits, censor), *entered.plan.withholding(entrant, withheld)),
         }
     )
 
@@ -183,16 +182,3 @@ def _notes(entered: Entered, fits: Sequence[Fitted], censor: Censor) -> Iterator
         yield f"{lacking:,} subjects lack one of its columns, and were given the training subjects' mean"
     for name, failure in entered.further_failures:
         yield f"{name} failed: {censor.reason(failure)}" if failure.attempted else f"{name} was not run"
-
-
-def _on_exposure(entered: Entered, withheld: Sequence[str]) -> Iterator[str]:
-    why = "an outlier or a very small class would make it close to one subject’s data"
-    if withheld:
-        yield f"no edge pattern is given for {listing(withheld)}, since {why}"
-    plan, entrant = entered.plan, entered.entrant
-    if entrant.name in plan.table.save:
-        saved = set(plan.saved_columns(entrant))
-        if exposing := plan.exposing_input(entrant):
-            yield f'it is not saved, since in "{exposing}" {why}'
-        elif left_out := [plan.sample.targets[column].name for column in entrant.columns if column not in saved]:
-            yield f"it is not saved for {listing(left_out)}, since {why}"

@@ -1,6 +1,7 @@
 """One file of clean float32 edges per cohort, which all workers map into memory."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,13 @@ class EdgeFiles:
 
     def __init__(self, sources: Mapping[str, CleanEdges], samples: Iterable[Sample]) -> None:
         self._rows: dict[tuple[str, ...], list[Indices]] = {}
+        self._sources: dict[tuple[str, ...], list[CleanEdges]] = {}
         for sample in samples:
+            self._sources[sample.datasets] = [
+                replace(sources[name], regions=sample.kept_regions) for name in sample.datasets
+            ]
             held = self._rows.get(sample.datasets, sample.rows)
             self._rows[sample.datasets] = [np.union1d(*pair) for pair in zip(held, sample.rows, strict=True)]
-        self._sources = {names: [sources[name] for name in names] for names in self._rows}
         self._files: dict[tuple[str, ...], Path] = {}
 
     def locate(self, sample: Sample, folder: Path) -> tuple[Path, Indices]:

@@ -58,11 +58,10 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     rests_on_it = max(hit, rank) > 1.5 / len(scored.observed)
     degrees = max(1, len(np.unique(units[scored.observed == code])) - 1) if rests_on_it else math.inf
     # A member's rank varies less than a hit or a miss does. Overlapping training sets raise any variance.
-    overlap = 3 if result.design == "folds" else 1
-    once = Variance(overlap * hit**2, math.inf), Variance(overlap * rank**2 / 8, degrees)
-    twice = tuple(Variance(2 * part.value, part.degrees) for part in once)
-    own = replace(result.own, added=twice, most_degrees=degrees)
-    return replace(result, own=own, paired=replace(result.paired, added=once, most_degrees=degrees), rare_class=True)
+    allowance = (hit**2 + rank**2 / 8) * (3 if result.design == "folds" else 1)
+    own = replace(result.own, added=(Variance(2 * allowance, math.inf),), most_degrees=degrees)
+    paired = replace(result.paired, added=(Variance(allowance, math.inf),), most_degrees=degrees)
+    return replace(result, own=own, paired=paired, rare_class=True)
 
 
 def _worth_of_a_member(metric: Metric, scored: Scored, code: int) -> tuple[float, float]:

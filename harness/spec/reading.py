@@ -3,8 +3,8 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -22,10 +22,18 @@ class PluginTable(Generic[K]):
     name: str
     keys: K
     options: Mapping[str, Any]
+    written: Mapping[str, Any]
 
     @property
     def plugin(self) -> str:
         return self.keys.plugin or self.name
+
+    def with_own_options(self, declared: Collection[str] | None) -> "PluginTable[K]":
+        """An option that the plugin declares wins over the core's key of the same name."""
+        own = (self.keys.model_fields_set - {"plugin"}).intersection(declared or ())
+        defaults = {key: type(self.keys).model_fields[key].default for key in own}
+        options = {**self.options, **{key: self.written[key] for key in own}}
+        return replace(self, keys=self.keys.model_copy(update=defaults), options=options)
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,7 @@ def split_table(
     """Into the core's keys and the plugin's options."""
     keys = parse(kind, {key: table[key] for key in table if key in kind.model_fields}, faults, place)
     options = {key: table[key] for key in table if key not in kind.model_fields}
-    return None if keys is None else PluginTable(name, keys, options)
+    return None if keys is None else PluginTable(name, keys, options, table)
 
 
 def _benchmark(key: str, table: dict[str, Any], top: TopLevel, faults: Faults) -> Benchmark | None:

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*not saved")
+
 BOTH = """
     [models.{model}]
     [benchmarks.b]
@@ -30,6 +32,7 @@ def test_an_outlier_keeps_its_target_out_of_the_patterns_and_the_saved_model(stu
     edges, table = study.simulate(regions=regions)
     table.loc[1, "score"] = 10500
     assert run(study, edges, table, ["score", "other"]) == ({"other"}, ["other"])
+    assert 'b: krr: it is not saved for "score"' in study.command("check").stderr
     notes = " ".join(study.models()["krr"]["notes"])
     assert 'no edge pattern is given for "score"' in notes and 'not saved for "score"' in notes
 

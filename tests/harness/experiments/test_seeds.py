@@ -52,6 +52,7 @@ def test_only_a_stochastic_model_is_trained_three_times_and_its_score_is_their_m
     assert results.comparisons.query("metric == 'r'")["test"].tolist() == ["bootstrap", "steiger"]
     page = study.published()["index.html"].decode()
     assert "lucky is the mean of 3 trainings" in page and "single trainings" not in page
+    assert "0 of 12 fits to run" in study.command("check").stdout
     before = study.published()
     assert study.command("report", study.results).exit_code == 0 and study.published() == before
 

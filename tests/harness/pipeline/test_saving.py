@@ -59,7 +59,7 @@ def test_a_saved_model_equals_the_test_on_another_cohort(saved, benchmark, model
     scores = ["score_no", "score_yes", "score_x", "score_y", "score_z"] if benchmark == "edges" else []
     assert found.columns.tolist() == ["subject", "target", "predicted", *scores]
     assert ("fitted to residuals" in done.stderr) == (benchmark == "targets")
-    tested = saved.tested.predictions.query("benchmark == @benchmark and model == @model")
+    tested = saved.tested.predictions.query("benchmark == @benchmark and model == @model and repeat == 0")
     both, table = tested.merge(found, on=["subject", "target"], suffixes=["", "_saved"]), saved.new[1]
     assert len(both) == len(found) == len(tested)
     for target, rows in both.groupby("target"):

@@ -52,7 +52,7 @@ def _table(fault):
 
 def test_each_kind_of_failure_is_shown_logged_and_tried_again(study, two_cores):
     tables = "[models.mean]\n" + "".join(map(_table, REASONS)) + '[benchmarks.b]\ntargets = "score"\nsplit.test = 30'
-    done = study.write(tables, plugin=PLUGIN).command("bench")
+    done = study.write(tables + "\nseeds = 1", plugin=PLUGIN).command("bench")
     assert done.exit_code == 1
     assert "Traceback" not in done.output
     assert "chatter" not in done.output

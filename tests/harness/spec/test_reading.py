@@ -97,3 +97,8 @@ def test_paths_are_relative_to_the_file_and_expand(study, monkeypatch):
 def test_a_file_with_a_byte_order_mark_and_crlf_is_read(study):
     study.file.write_bytes(b"\xef\xbb\xbf" + study.write(SCORE).file.read_bytes().replace(b"\n", b"\r\n"))
     assert len(study.plan().benchmarks[0].sample) == 120
+
+
+def test_an_option_that_a_plugin_declares_wins_over_the_cores_key_of_that_name(study):
+    study.file.write_text('datasets.simulated.missing = 0.3\nmodels.mean = {}\nbenchmarks.b.targets = "score_1"')
+    assert set(study.bench().scores["subjects"]) == {280}
