@@ -26,18 +26,19 @@ from .interface.models import (
     Workload,
 )
 from .interface.options import OneOrMore, Options
+from .interface.splits import GivenSplit
 from .interface.threads import in_threads
 from .interface.transforms import Transform
 from .interface.writing import write_atomically
-from .tables import Grid, Table, open_table, read_grids, read_lines, read_subjects, read_table, reading
+from .tables import Grid, Table, WrittenNumber, open_table, read_grids, read_lines, read_subjects, read_table, reading
 from .verification.report import Verdict, Verification, VerificationError
 
 __all__ = [
     "Choice", "Cohort", "Comparator", "Connectomes", "Contrast", "Curve", "Dataset", "Device", "Edges", "Epoch",
-    "Estimate", "Evidence", "Factories", "Faults", "Floats", "Grid", "Indices", "InnerSplit", "InputError", "Mask",
-    "Metric", "Model", "OneOrMore", "Options", "Predictions", "Predictor", "Request", "Scored", "State", "Table",
-    "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError", "Workload", "bench",
-    "check_memory", "check_shape", "hookimpl", "in_threads", "listing", "match_subjects", "missing_patterns",
-    "open_table", "read_grids", "read_lines", "read_subjects", "read_table", "reading", "region_count", "subject_key",
-    "suggest", "verify", "write_atomically",
+    "Estimate", "Evidence", "Factories", "Faults", "Floats", "GivenSplit", "Grid", "Indices", "InnerSplit",
+    "InputError", "Mask", "Metric", "Model", "OneOrMore", "Options", "Predictions", "Predictor", "Request", "Scored",
+    "State", "Table", "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError",
+    "Workload", "WrittenNumber", "bench", "check_memory", "check_shape", "hookimpl", "in_threads", "listing",
+    "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects", "read_table",
+    "reading", "region_count", "subject_key", "suggest", "verify", "write_atomically",
 ]  # fmt: skip

@@ -15,7 +15,10 @@ def describe_plugins(registry: Registry) -> Iterator[Block]:
             for name, claims in registry.claims(category).items()
             for entry in claims
         ]
-        yield Table(["name", "origin", "options"], rows, 3)
+        if category == "splits":
+            yield Table(["suffix", "origin"], [row[:2] for row in rows], 2)
+        else:
+            yield Table(["name", "origin", "options"], rows, 3)
     problems = [f"{source.label} failed to load: {why}" for source, why in registry.broken.items()]
     for category in CATEGORIES:
         for name in registry.claims(category):

@@ -1,6 +1,5 @@
 """Loads a dataset through its plugin, and joins its connectomes to its phenotypes by identifier."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +10,14 @@ from ..interface.arrays import Indices, Mask
 from ..interface.connectomes import region_count
 from ..interface.datasets import Cohort, Dataset, Request
 from ..interface.faults import Faults, InputError, listing, suggest
-from ..interface.identifiers import match_subjects, subject_key
+from ..interface.identifiers import match_subjects, plain_spelling
 from ..interface.limits import check_shape
 from ..spec.tables import DatasetKeys
-from .columns import Column, check_cells, check_placeholders, check_sentinels, label_of
+from ..tables import WrittenNumber
+from .cell_checks import CellChecks
+from .columns import Column, label_of
 from .edges import CleanEdges, Survey, clean_edges
+from .table_rows import respelled, row_owners
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +27,23 @@ class Loaded:
     name: str
     cohort: Cohort
     subjects: Sequence[str]
+    """As the phenotypes spell them."""
     persons: Sequence[str]
     edges: CleanEdges
     survey: Survey
-    in_table: Mask
+    owners: Indices
+    """For each row of phenotypes, in rising order, its subject's position. A subject may have none, or several."""
     columns: Mapping[str, Column]
+    """With a cell for each row of phenotypes. `column` gives one for each subject."""
     without_connectome: int
     encoding: str
     """Of the text files that go with it."""
+    selected: Mask | None = None
+    """The subjects whose rows must agree, if not all."""
+
+    @property
+    def in_table(self) -> Mask:
+        return self.with_any(np.ones(len(self.owners), bool))
 
     @property
     def region_names(self) -> tuple[str, ...] | None:
@@ -43,8 +54,37 @@ class Loaded:
             else tuple(str(names[region]) for region in np.flatnonzero(self.edges.regions).tolist())
         )
 
+    def with_any(self, rows: Mask) -> Mask:
+        """The subjects who have one of these rows of phenotypes."""
+        return np.bincount(self.owners[rows], minlength=len(self.subjects)) > 0
+
+    def picked(self, rows: Mask, subjects: Mask) -> "Loaded":
+        """As one benchmark sees it: its `subjects` have only these of their rows."""
+        kept = rows | ~subjects[self.owners]
+        columns = self.columns if kept.all() else {name: column[kept] for name, column in self.columns.items()}
+        return replace(self, owners=self.owners[kept], columns=columns, selected=subjects)
+
     def column(self, name: str) -> Column:
-        if not self.in_table.any():
+        """Each subject's value, from whichever of their rows have one. Rows that disagree are refused."""
+        cells = self.cells(name)
+        rows, chosen = np.flatnonzero(cells.present), np.full(len(self.subjects), -1)
+        chosen[self.owners[rows]] = rows
+        if len(others := rows[chosen[self.owners[rows]] != rows]):
+            values = cells.levels[1] if cells.kind == "class" else cells.numbers
+            odd = others[values[others] != values[chosen[self.owners[others]]]]
+            if len(odd := odd if self.selected is None else odd[self.selected[self.owners[odd]]]):
+                both = cells[np.array([odd[0], chosen[self.owners[odd[0]]]])].levels[0]
+                whose = listing((self.subjects[subject] for subject in np.unique(self.owners[odd])), 3)
+                raise InputError(
+                    f"{self.cohort.sources.get(name, 'the phenotype table')} has several rows for {whose}, which "
+                    f'disagree in "{name}" ({listing(both)} for the first). If they are visits, pick one with the '
+                    "benchmark's `where`, as where = { visit = 1 }. Otherwise correct the table."
+                )
+        return cells.take(chosen)
+
+    def cells(self, name: str) -> Column:
+        """A column with a cell for each row of phenotypes."""
+        if not len(self.owners):
             raise InputError(f'"{self.name}" has no phenotypes, and so no column "{name}". Give it `phenotypes`.')
         if name not in self.columns:
             sources = " or ".join(dict.fromkeys(self.cohort.sources.values())) or f'the dataset "{self.name}"'
@@ -75,41 +115,62 @@ def load_dataset(
     written = list(map(label_of, cohort.subjects))
     regions = _checked_regions(cohort, written)
     order = np.array(sorted(range(len(written)), key=lambda row: _natural(written[row])), np.intp)
-    subjects = [written[row] for row in order]
-    table_rows = _table_rows(subjects, cohort)
-    edges, found = clean_edges(CleanEdges(cohort.edges, order, np.ones(regions, bool)), subjects, keys.impute)
-    columns = {}
-    for title in {*request.columns, *named, *cohort.groups} & set(cohort.phenotypes.columns):
-        cells = cohort.phenotypes[title]
-        blank = cells.isna().to_numpy()[table_rows] | (table_rows < 0)
-        missing = keys.missing.get(None, ()) + keys.missing.get(title, ())
-        column = Column.of(title, cells.to_numpy()[table_rows], blank, missing)
-        columns[title] = replace(column, declared=keys.kinds.get(title))
-    persons = subjects if cohort.persons is None else [str(cohort.persons[row]) for row in order]
-    spare = len(cohort.phenotypes) - int((table_rows >= 0).sum())
+    scans, table = [written[row] for row in order], list(map(label_of, cohort.phenotypes.index))
+    owners = row_owners(scans, table)
+    rows = np.argsort(owners, kind="stable")[(owners < 0).sum() :]
+    edges, found = clean_edges(CleanEdges(cohort.edges, order, np.ones(regions, bool)), scans, keys.impute)
+    whose = scans if cohort.persons is None else [str(cohort.persons[row]) for row in order]
+    persons = respelled(whose, cohort.spellings or table)
+    subjects = [
+        spelled + scan.removeprefix(person) if scan == person or scan.startswith(f"{person}_ses-") else scan
+        for scan, person, spelled in zip(scans, whose, persons, strict=True)
+    ]
+    columns = {
+        title: _column(title, cohort, rows, keys, title in labels or title in cohort.groups)
+        for title in {*request.columns, *named, *cohort.groups} & set(cohort.phenotypes.columns)
+    }
+    spare = len({table[row] for row in np.flatnonzero(owners < 0).tolist()})
     encoding = getattr(made, "encoding", "utf-8-sig")
-    loaded = Loaded(name, cohort, subjects, persons, edges, found, table_rows >= 0, columns, spare, encoding)
-    for key, table in declared.items():
-        for title in filter(None, table):
+    loaded = Loaded(name, cohort, subjects, persons, edges, found, owners[rows], columns, spare, encoding)
+    for key, by_column in declared.items():
+        for title in filter(None, by_column):
             with faults.at(f"datasets.{name}.{key}"):
-                loaded.column(title)
+                loaded.cells(title)
+    by_row = [subjects[subject] for subject in loaded.owners.tolist()]
     for title in (title for title in request.columns if title in columns):
         place = f'the column "{title}"' + (f" of {cohort.sources[title]}" if title in cohort.sources else "")
-        valid = keys.valid.get(None, ()) + keys.valid.get(title, ())
+        as_lists = None in keys.missing or None in keys.valid
+        checks = CellChecks(columns[title], by_row, place, _declared(keys.valid, title), as_lists)
         with faults.at(f"datasets.{name}"):
             if title not in labels:
-                _check_cells(columns, title, subjects, place)
-            check_placeholders(columns[title], valid, place)
-            check_sentinels(columns[title], cohort.codes.get(title, ()), valid, place)
+                _check_numbers(checks, columns)
+            checks.check_placeholders()
+            checks.check_far_values(cohort.codes.get(title, ()), scored=title not in labels and not cohort.simulated)
     return loaded
 
 
-def _check_cells(columns: dict[str, Column], title: str, subjects: Sequence[str], place: str) -> None:
+def _declared(by_column: Mapping[str | None, tuple[object, ...]], title: str) -> tuple[object, ...]:
+    return by_column.get(None, ()) + by_column.get(title, ())
+
+
+def _column(title: str, cohort: Cohort, rows: Indices, keys: DatasetKeys, labels: bool) -> Column:
+    cells, blank = cohort.phenotypes[title].to_numpy()[rows], cohort.phenotypes[title].isna().to_numpy()[rows]
+    missing, kind = _declared(keys.missing, title), keys.kinds.get(title)
+    column = Column.of(title, cells, blank, missing)
+    # `valid` can make a label of a word such as NA. Among a measure's numbers, it stays a missing value.
+    valid = {str(cell).strip().casefold() for cell in _declared(keys.valid, title)}
+    if valid and (labels or kind == "class" or column.words.any() or not column.present.any()):
+        real = np.array([isinstance(cell, WrittenNumber) and cell.text.casefold() in valid for cell in cells], bool)
+        column = Column.of(title, cells, blank & ~real, missing)
+    return replace(column, declared=kind)
+
+
+def _check_numbers(checks: CellChecks, columns: dict[str, Column]) -> None:
     try:
-        check_cells(columns[title], subjects, place)
+        checks.check_numbers()
     except InputError:
         # Later checks see the numbers alone, or they would report the same words as classes.
-        columns[title] = replace(columns[title], text=None)
+        columns[checks.column.name] = replace(checks.column, text=None)
         raise
 
 
@@ -144,34 +205,5 @@ def _checked_regions(cohort: Cohort, subjects: Sequence[str]) -> int:
 
 
 def _natural(subject: str) -> tuple[int, str, str]:
-    key = subject_key(subject)
+    key = plain_spelling(subject)
     return len(key), key, subject
-
-
-def _table_rows(subjects: Sequence[str], cohort: Cohort) -> Indices:
-    table = list(map(label_of, cohort.phenotypes.index))
-    for names, what in (subjects, "connectome"), (table, "row of phenotypes"):
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"subject {listing(repeated)} has more than one {what}. Keep one.")
-    rows = match_subjects(subjects, table)
-    if table and (rows < 0).all():
-        raise InputError(
-            f"no subject has both a connectome ({listing(subjects, 3)}) and phenotypes ({listing(table, 3)}). "
-            "Check which column holds the identifiers."
-        )
-    unclaimed = {subject_key(table[row]) for row in np.setdiff1d(np.arange(len(table)), rows).tolist()}
-    if unsure := [
-        subjects[row] for row in np.flatnonzero(rows < 0).tolist() if subject_key(subjects[row]) in unclaimed
-    ]:
-        raise InputError(
-            f"subject {listing(unsure)} could be any of several rows of phenotypes, which differ in leading zeros or "
-            "letter case. Keep one row, or spell it as the connectome does."
-        )
-    shared = (rows >= 0) & (np.bincount(rows + 1)[rows + 1] > 1)
-    if shared.any():
-        whose = listing(subjects[row] for row in np.flatnonzero(shared).tolist())
-        raise InputError(
-            f"the connectomes of {whose} match the same row of "
-            "phenotypes, so one person would count twice. Keep one connectome, or give each its own row."
-        )
-    return rows

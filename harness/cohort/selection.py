@@ -9,6 +9,7 @@ import numpy as np
 
 from ..interface.arrays import Indices, Mask
 from ..interface.faults import Faults, InputError, listing, suggest
+from ..registry.discovery import Registry
 from ..spec.tables import Benchmark, Condition
 from .columns import Column, label_of
 from .exclusions import Excluded, read_excluded
@@ -19,6 +20,7 @@ from .split_files import read_split
 @dataclass(frozen=True, eq=False)
 class Selection:
     dataset: Loaded
+    """With the rows of phenotypes that `where` picks."""
     rows: Indices
     dropped: Mapping[str, int]
     """Each subject is counted once, under the first reason that applies."""
@@ -57,8 +59,11 @@ def used_columns(benchmark: Benchmark) -> tuple[dict[str, Sequence[str]], dict[s
     return values, labels
 
 
-def select(datasets: Sequence[Loaded], benchmark: Benchmark) -> list[Selection]:
-    """From the training dataset, and from the `test_dataset` if there is one."""
+def select(datasets: Sequence[Loaded], benchmark: Benchmark, registry: Registry | None = None) -> list[Selection]:
+    """From the training dataset, and from the `test_dataset` if there is one.
+
+    The `registry` has the readers of split files. By default they are those of the installed plugins.
+    """
     faults, files = Faults(), list[Excluded]()
     for dataset in datasets:
         _check_columns(dataset, benchmark)
@@ -67,12 +72,12 @@ def select(datasets: Sequence[Loaded], benchmark: Benchmark) -> list[Selection]:
             files.append(read_excluded(Path(file), datasets))
     for name, condition in benchmark.where.items():
         with faults.at(f"where.{name}"):
-            _check_condition(Column.joined([dataset.column(name) for dataset in datasets]), condition)
+            _check_condition(Column.joined([dataset.cells(name) for dataset in datasets]), condition)
     faults.raise_any()
-    return [_select(dataset, benchmark, files) for dataset in datasets]
+    return [_select(dataset, benchmark, files, registry) for dataset in datasets]
 
 
-def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded]) -> Selection:
+def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded], registry: Registry | None) -> Selection:
     cohort, faults = dataset.cohort, Faults()
     excluded = [name for file in files for name in file.listed]
     grouped_by = () if benchmark.groups is None else tuple(dict.fromkeys([*cohort.groups, *benchmark.groups]))
@@ -83,15 +88,18 @@ def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded]) ->
         ("more than half of the edges missing", 2 * dataset.survey.missing <= dataset.edges.edge_count),
     ]
     rules += [("excluded", dataset.find(excluded) < 0)] if excluded else []
-    rules += [(f"outside where.{name}", _meets(dataset.column(name), one)) for name, one in benchmark.where.items()]
+    picked, by_condition = _pick_rows(dataset, benchmark.where)
+    rules += by_condition
     for role, names in ("required column", benchmark.require), ("confound", benchmark.confounds), ("group", grouped_by):
-        rules += [(f"no {role} {name}", dataset.column(name).present) for name in names]
-    given = dataset.column(benchmark.split.column) if benchmark.split.column else None
+        rules += [(f"no {role} {name}", dataset.with_any(picked & dataset.cells(name).present)) for name in names]
+    given, warnings = None, [warning for file in files for warning in file.warnings]
+    if split := benchmark.split.column:
+        rules.append(("no fold in the given split", dataset.with_any(picked & dataset.cells(split).present)))
     if benchmark.split.file:
         with faults.at("split.file"):
-            given = read_split(Path(benchmark.split.file), dataset)
-    if given is not None:
-        rules.append(("no fold in the given split", given.present))
+            given, about_split = read_split(Path(benchmark.split.file), dataset, registry or Registry.of())
+            rules.append(("no fold in the given split", given.present))
+            warnings += about_split
     faults.raise_any()
     kept, dropped = np.ones(len(dataset.subjects), bool), Counter(cohort.dropped)
     dropped["no connectome"] += dataset.without_connectome
@@ -101,10 +109,24 @@ def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded]) ->
     if not kept.any():
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
         raise InputError(f'no subject of "{dataset.name}" is left ({reasons}). Loosen the selection.')
-    strangers = dict.fromkeys(name for file in files for name in file.strangers)
-    warnings = (f"Listed for exclude, and not in the dataset: {listing(strangers)}.",) if strangers else ()
+    dataset = dataset.picked(picked, kept)
+    given = dataset.column(split) if split else given
     given = None if given is None else given[kept]
-    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, given, warnings)
+    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, given, tuple(warnings))
+
+
+def _pick_rows(dataset: Loaded, where: Mapping[str, Condition]) -> tuple[Mask, list[tuple[str, Mask]]]:
+    """The rows of phenotypes that contradict no condition, and for each condition the subjects who meet it.
+
+    A row that is blank in a condition's column stays, since a subject's values may be spread over several rows.
+    """
+    picked, rules = np.ones(len(dataset.owners), bool), []
+    # The second round finds subjects who met two conditions in different visits.
+    for name, condition in 2 * list(where.items()):
+        cells = dataset.cells(name)
+        picked &= _meets(cells, condition) | ~cells.present
+        rules.append((f"outside where.{name}", dataset.with_any(picked & cells.present)))
+    return picked, rules
 
 
 def _check_columns(dataset: Loaded, benchmark: Benchmark) -> None:
@@ -113,7 +135,7 @@ def _check_columns(dataset: Loaded, benchmark: Benchmark) -> None:
         for key, names in columns.items():
             for name in names:
                 with faults.at(key):
-                    dataset.column(name)
+                    dataset.cells(name)
     faults.raise_any()
 
 
@@ -123,6 +145,10 @@ def _check_condition(column: Column, condition: Condition) -> None:
             # A misspelt label would silently drop its subjects. A number in a list may simply not occur.
             if (isinstance(value, str) or len(condition.values) == 1) and not column.is_among([value]).any():
                 raise InputError(f'no subject has "{label_of(value)}". {suggest(label_of(value), column.levels[0])}')
+            if isinstance(value, float) and column.declared != "continuous":
+                labels = column[column.is_among([value])].levels[0]
+                if len(labels) > 1:
+                    raise InputError(f"{value} could be any of {listing(labels)}. List those to keep, in quotes.")
     if (condition.min, condition.max) != (None, None) and column.words.any():
         raise InputError("min and max need numbers, and this column holds text. List the values to keep.")
 

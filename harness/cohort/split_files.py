@@ -1,89 +1,93 @@
-"""A given split, from a table or a CBIG file, as one label per subject."""
+"""A given split, from a table or from a file that a plugin reads, as one label per subject."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..interface.arrays import Floats
 from ..interface.faults import InputError, listing
-from ..tables import SUBJECT_HEADINGS, open_table
+from ..interface.identifiers import subject_key
+from ..interface.splits import GivenSplit
+from ..registry.discovery import Registry
+from ..tables import SUBJECT_HEADINGS, open_table, reading
 from .columns import Column, label_of
 from .loading import Loaded
+from .strangers import known_subjects, misspelt
 
 _FOLD_HEADINGS = "fold", "split", "part", "set"
-_CBIG_PARTS = {"tra": "train", "val": "validation", "tes": "test"}
 
 
-def read_split(path: Path, dataset: Loaded) -> Column:
+def read_split(path: Path, dataset: Loaded, registry: Registry) -> tuple[Column, list[str]]:
+    """Each subject's label, and any warnings."""
     if not path.is_file():
         raise InputError(f'no file "{path}". Paths are relative to the benchmarks file.')
-    if path.suffix.lower() == ".mat":
-        return _read_cbig(path, dataset)
-    opened = open_table(path, ("subject", *SUBJECT_HEADINGS), encoding=dataset.encoding)
+    if (suffix := path.suffix.lower()) in registry.claims("splits"):
+        with reading(path):
+            given = registry.entry("splits", suffix).factory(path)
+        if not isinstance(given, GivenSplit) or (given.subjects and len(given.subjects) != len(given.labels)):
+            raise InputError(f'the plugin for "{suffix}" must give a harness.GivenSplit, with a label per subject.')
+    else:
+        given = _from_table(path, dataset.encoding)
+    cells = np.array(given.labels, object)
+    labels = Column.of("fold", cells, np.array([cell is None for cell in cells], bool))
+    if given.subjects is None:
+        return _by_position(path, dataset, labels), []
+    subjects = list(map(label_of, given.subjects))
+    column = _by_subject(dataset, [subjects[row] for row in np.flatnonzero(labels.present)], labels[labels.present])
+    return column, _check_strangers(path, dataset, list(dict.fromkeys(subjects)), column)
+
+
+def _from_table(path: Path, encoding: str) -> GivenSplit:
+    opened = open_table(path, ("subject", *SUBJECT_HEADINGS), encoding=encoding)
     names = {name.casefold(): name for name in opened.names}
     if (fold := next((names[name] for name in _FOLD_HEADINGS if name in names), None)) is None:
         raise InputError(f'no column "fold" in {path}. It needs the columns "subject" and "fold".')
-    labels = opened.read([fold])[fold]
-    return _by_subject(dataset, list(labels.index), labels.to_numpy(), labels.isna().to_numpy())
+    labels = opened.rows([fold])[fold]
+    return GivenSplit([label if label == label else None for label in labels], list(labels.index))
 
 
-def _by_subject(dataset: Loaded, subjects: list[str], labels: Any, blank: Any) -> Column:
-    rows, first = dataset.find(subjects), len(subjects) - 1 - dataset.find(subjects[::-1])
-    if twice := [subjects[a] for a, b in zip(rows, first, strict=True) if a >= 0 and str(labels[a]) != str(labels[b])]:
-        raise InputError(f"it puts subject {listing(twice)} in two parts. Keep each in one.")
-    if (rows < 0).all():
-        raise InputError("it names none of the dataset's subjects. Check its identifiers.")
-    return Column.of("fold", labels[rows], blank[rows] | (rows < 0))
+def _by_subject(dataset: Loaded, subjects: list[str], labels: Column) -> Column:
+    codes = labels.levels[1]
+    order = np.argsort(codes)
+    highest, lowest = (dataset.find([subjects[row] for row in rows]) for rows in (order, order[::-1]))
+    if (highest < 0).all():
+        raise InputError("it gives a fold to none of the dataset's subjects. Check its identifiers.")
+    if (twice := (highest >= 0) & (codes[order[highest]] != codes[order[::-1][lowest]])).any():
+        whose = listing(subjects[row] for row in order[highest[twice]])
+        raise InputError(f"it puts subject {whose} in two parts. Keep each in one.")
+    return labels.take(np.where(highest < 0, -1, order[highest]))
 
 
-def _read_cbig(path: Path, dataset: Loaded) -> Column:
-    from scipy.io import loadmat
-
-    try:
-        content = loadmat(path, simplify_cells=True)
-        if "subject_split" in content:
-            lists = {part: content["subject_split"].get(f"list_{key}", ()) for key, part in _CBIG_PARTS.items()}
-            return _by_lists(dataset, lists)
-        folds = np.ravel(content["sub_fold"])
-        if len(folds) > 1 and all(np.size(fold.get("subject_list", ())) for fold in folds):
-            return _by_lists(dataset, {number: fold["subject_list"] for number, fold in enumerate(folds)})
-        indices = np.array([np.ravel(fold["fold_index"]) for fold in folds], float)
-    except InputError:
-        raise
-    except Exception as error:  # scipy raises many kinds for a damaged file.
-        raise InputError(
-            f"{path} is not a CBIG split file ({type(error).__name__}: {error}). It must hold sub_fold or "
-            "subject_split, saved with MATLAB's -v7."
-        ) from error
-    return _by_position(path, dataset, indices)
-
-
-def _by_lists(dataset: Loaded, lists: Mapping[Any, Any]) -> Column:
-    pairs = [(label_of(subject), part) for part, listed in lists.items() for subject in np.ravel(listed)]
-    labels = np.array([part for _, part in pairs], object)
-    return _by_subject(dataset, [subject for subject, _ in pairs], labels, np.zeros(len(pairs), bool))
-
-
-def _by_position(path: Path, dataset: Loaded, indices: Floats) -> Column:
-    """`indices` is folds x subjects: 0 to train, 1 to test, and in a single fold 2 to validate."""
+def _by_position(path: Path, dataset: Loaded, labels: Column) -> Column:
     if not dataset.cohort.listed:
         raise InputError(
             f"{path} goes by position in a list of subjects, and the dataset has no list. Name it in the dataset's "
             "`subjects`, or use a table of subject and fold."
         )
-    if indices.shape[1] != len(dataset.subjects):
+    if len(labels.numbers) != len(dataset.subjects):
         raise InputError(
-            f"{path} is for a list of {indices.shape[1]:,} subjects, and the dataset has {len(dataset.subjects):,}. "
-            "Use the same list, or a table of subject and fold."
+            f"{path} is for a list of {len(labels.numbers):,} subjects, and the dataset has "
+            f"{len(dataset.subjects):,}. Use the same list, or a table of subject and fold."
         )
-    if not np.isin(indices, range(3 if len(indices) == 1 else 2)).all():
-        raise InputError(f"{path} has a fold_index other than 0 and 1, or 2 in a single fold. Correct it.")
-    indices = indices[:, dataset.edges.rows].astype(int)
-    if len(indices) == 1:
-        labels = np.array(["train", "test", "validation"], object)[indices[0]]
-        return Column.of("fold", labels, np.zeros(len(labels), bool))
-    if (indices.sum(axis=0) > 1).any():
-        raise InputError(f"{path} tests a subject in several folds. Give each subject one fold.")
-    return Column.of("fold", indices.argmax(axis=0), indices.sum(axis=0) == 0)
+    return labels[dataset.edges.rows]
+
+
+def _check_strangers(path: Path, dataset: Loaded, listed: Sequence[str], folds: Column) -> list[str]:
+    """A split for a larger cohort names strangers. So does a misspelt one, which leaves subjects without a fold."""
+    known = known_subjects([dataset])
+    if not (strangers := [name for name in listed if subject_key(name) not in known]):
+        return []
+    lacking = np.flatnonzero(~folds.present).tolist()
+    left = {subject_key(name): name for row in lacking for name in (dataset.subjects[row], dataset.persons[row])}
+    if meant := misspelt(strangers, left):
+        raise InputError(
+            f"{path} lists {listing(meant, 3)}, which is not how the dataset spells {listing(meant.values(), 3)}. "
+            "Spell them alike, or remove those rows."
+        )
+    if 2 * len(strangers) > len(listed) and 2 * len(lacking) > len(dataset.subjects):
+        raise InputError(
+            f"most rows of {path} match nobody ({listing(strangers, 3)}), and most of the dataset's subjects have no "
+            f"fold in it ({listing(left.values(), 3)}). Use this cohort's split, or remove those rows."
+        )
+    without = f" The dataset has {len(lacking):,} without a fold, who are left out." if lacking else ""
+    return [f"{path} lists subjects who are not in the dataset: {listing(strangers)}.{without}"]

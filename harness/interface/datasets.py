@@ -35,7 +35,10 @@ class Cohort:
     edges: Edges
     """Subjects x edges in the order of `numpy.tril_indices(regions, -1)`, NaN where missing. May be memory-mapped."""
     phenotypes: "pd.DataFrame"
-    """Indexed by identifier, in any order and with any subjects. A cell is a number, text, or NaN where blank."""
+    """Indexed by identifier, in any order and with any subjects. A cell is a number, text, or NaN where blank.
+
+    A subject may have several rows, which are merged once a benchmark's `where` has picked among them.
+    """
     regions: Sequence[str] | None = None
     columns: Sequence[str] = ()
     """Phenotypes that exist but were not read, for suggesting a name."""
@@ -61,6 +64,8 @@ class Cohort:
     credit: str = ""
     how_read: Sequence[str] = ()
     """Sentences on how the files were read, for `harness check` and the methods. They name no subject or path."""
+    spellings: Sequence[str] = ()
+    """The identifiers as the user's tables spell them, for the results. By default, the index of `phenotypes`."""
 
 
 class Dataset(Options):

@@ -33,3 +33,8 @@ def harness_comparators() -> Factories | None:
 @hookspec
 def harness_transforms() -> Factories | None:
     """Factories of a `Transform`."""
+
+
+@hookspec
+def harness_splits() -> Factories | None:
+    """Readers of split files, by suffix in lower case. Each is called with the path, and gives a `GivenSplit`."""

@@ -10,13 +10,21 @@ from .arrays import Indices
 
 _NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
 _WHOLE = re.compile(r"(\d+)[.,]0+")
+_JOINER = re.compile(r"(?<=[a-z])[-_](?=[a-z\d])|(?<=\d)[-_](?=[a-z])")
+"""What BIDS drops from an identifier. Between digits it stays, since 1_12 and 11_2 are two subjects."""
 
 
 def subject_key(identifier: str) -> str:
-    """What `sub-0050003`, `0050003`, `50003` and `50003.0` have in common. Letter case is ignored too."""
+    """What `sub-0050003`, `0050003`, `50003` and `50003.0` have in common, or `NDAR_X` and BIDS's `sub-NDARX`."""
+    bare = plain_spelling(identifier)
+    return bare if bare.isalnum() else "_ses-".join(_JOINER.sub("", part) for part in bare.split("_ses-"))
+
+
+def plain_spelling(identifier: str) -> str:
+    """In lower case, without `sub-`, and without the zeros around a number. Subjects are sorted by it."""
     bare = identifier.strip().casefold().removeprefix("sub-")
     if "_ses-" in bare:
-        return "_ses-".join(map(subject_key, bare.split("_ses-")))
+        return "_ses-".join(map(plain_spelling, bare.split("_ses-")))
     number = _NUMBER.fullmatch(bare)
     return number[1] if number else bare
 

@@ -18,7 +18,7 @@ from ..interface.faults import Faults, InputError, suggest
 from ..interface.validation import as_input_error
 from .sources import Home, Source, installed_sources
 
-Category = Literal["models", "datasets", "metrics", "comparators", "transforms"]
+Category = Literal["models", "datasets", "metrics", "comparators", "transforms", "splits"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 _HOOKS = {f"harness_{category}": category for category in CATEGORIES}
 

@@ -1,18 +1,12 @@
 """Tables, grids of numbers and lists of subjects, as people save them."""
 
+from .cells import WrittenNumber
 from .grids import Grid, read_grids
 from .phenotypes import Table, open_table, read_table
 from .subjects import SUBJECT_HEADINGS, read_subjects
 from .text import read_lines, reading
 
 __all__ = [
-    "SUBJECT_HEADINGS",
-    "Grid",
-    "Table",
-    "open_table",
-    "read_grids",
-    "read_lines",
-    "read_subjects",
-    "read_table",
-    "reading",
-]
+    "SUBJECT_HEADINGS", "Grid", "Table", "WrittenNumber", "open_table", "read_grids", "read_lines", "read_subjects",
+    "read_table", "reading",
+]  # fmt: skip

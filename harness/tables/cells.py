@@ -1,87 +1,73 @@
-"""What the text of a cell stands for: a number, a label, or nothing."""
+"""What the cells of a table's column stand for: numbers, labels, or nothing."""
 
-import math
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
-from ..interface.faults import InputError
+import numpy as np
+from numpy.typing import NDArray
 
-MISSING = frozenset({
-    "", "na", "n/a", "nan", "nat", "<na>", "<missing>", "<undefined>", "#null!",
-    "#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#saknas!", "#puuttuu!", "#н/д",
-})  # fmt: skip
-"""In lower case: as R, pandas, MATLAB, SPSS and Excel in its languages write a missing value."""
+from .numbers import matches, to_numbers
+from .text import tidy
 
-_NUMBERS = {
-    mark: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?",
-        re.ASCII | re.IGNORECASE,
-    )
-    for mark, thousands in (".,", ",.")
-}
-_AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?e\+\d\d", re.ASCII | re.IGNORECASE)
 _EXACT_DIGITS = 15
-_PLAIN_COLUMN = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]?\d\d?)?)?\n)*+", re.ASCII)
-"""Blanks, and numbers that `float` reads as `to_number` does: the usual column."""
 
 
-def to_number(cell: str, decimal: str) -> float | None:
-    """The finite number that `cell` spells with this decimal mark, if any."""
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
-    if not _NUMBERS[decimal].fullmatch(cell):
-        return None
-    number = float(cell.translate(_AS_PYTHON[decimal]))
-    return number if math.isfinite(number) else None
+class WrittenNumber(float):
+    """A number, or NaN, that keeps its cell's `text`, which may be a label: 1.10 is not 1.1, and NA may be a site."""
 
+    text: str
 
-def decimal_mark(cells: Iterable[str]) -> str:
-    """The mark that more cells need to be numbers, or "" where none tells: 1,234 and 1.234 suit either."""
-    lead = sum(
-        (to_number(cell, ".") is not None) - (to_number(cell, ",") is not None)
-        for cell in cells
-        if "." in cell or "," in cell
-    )
-    return "." if lead > 0 else "," if lead < 0 else ""
+    def __new__(cls, value: float, text: str = "") -> Self:
+        number = super().__new__(cls, value)
+        number.text = text
+        return number
 
 
 def to_identifier(cell: str) -> str:
     """An identifier as written, except that R's 1e+05 and numpy's 1.000000e+05 are 100000."""
-    cell = cell.strip()
+    cell = tidy(cell)
     if _EXPONENT.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
         return f"{number:.0f}"
     return cell
 
 
-def to_values(cells: Sequence[str], decimal: str, place: str) -> list[float | str]:
-    """A column as numbers, labels and NaN. `decimal` is the table's mark, used where the column shows none."""
-    lines = "\n".join(cells) + "\n"
-    if decimal == "." and lines.count("\n") == len(cells) and _PLAIN_COLUMN.fullmatch(lines):
-        return [float(cell) if cell else math.nan for cell in cells]
-    spellings = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in cells}
-    present = dict.fromkeys(text for text in spellings.values() if text.casefold() not in MISSING)
-    if _needs_text(present):
-        values: dict[str, float | str] = {text: text for text in present}
-    else:
-        mark = decimal_mark(present) or decimal or _either_mark(present, place)
-        values = {text: text if (number := to_number(text, mark)) is None else number for text in present}
-    return [values.get(spellings[cell], math.nan) for cell in cells]
+def to_values(cells: "pa.Array", mark: str) -> NDArray[Any]:
+    """A column as numbers, words and NaN. Codes that numbers would merge or round, such as 01 and 1, stay text."""
+    numbers, is_text = to_numbers(cells, mark)
+    if matches(cells, rf"^(0\d+|\d{{{_EXACT_DIGITS + 1},}})$").any():
+        is_code = matches(cells, r"^\d+$")
+        codes = [code.lstrip("0") for code in cells.filter(is_code).unique().to_pylist()]
+        if len(set(codes)) < len(codes) or max(map(len, codes)) > _EXACT_DIGITS:
+            is_text |= is_code
+    if not is_text.any():
+        return numbers
+    values = numbers.astype(object)
+    values[is_text] = list(map(tidy, cells.filter(is_text).to_pylist()))
+    return values
 
 
-def _needs_text(cells: Iterable[str]) -> bool:
-    """Whether these are codes that numbers would merge, such as 01 and 1, or round."""
-    codes = [cell.lstrip("0") for cell in cells if cell.isdigit()]
-    return len(set(codes)) < len(codes) or any(len(code) > _EXACT_DIGITS for code in codes)
+def with_text(values: NDArray[Any], cells: "pa.Array", labels: Mapping[float, str]) -> NDArray[Any]:
+    """Where the column may hold labels, each number or NaN whose text says more becomes a `WrittenNumber`.
 
-
-def _either_mark(cells: Iterable[str], place: str) -> str:
-    for cell in cells:
-        point, comma = to_number(cell, "."), to_number(cell, ",")
-        if point is not None and comma is not None and point != comma:
-            raise InputError(
-                f'{place}: "{cell}" is {point:g} with a decimal point and {comma:g} with a decimal comma, and no other '
-                'cell tells which. Write decimal = "." or decimal = "," on the dataset.'
-            )
-    return "."
+    `labels` are the names that an SPSS or Stata file gives to values. They count if every value has one.
+    """
+    blank = values != values
+    if labels and labels.keys() >= set(values[~blank]):
+        return np.array([WrittenNumber(one, tidy(labels[one])) if one in labels else one for one in values], object)
+    says_more = np.where(blank, matches(cells, "."), matches(cells, r"^-?\d*[.,]\d*[1-9]0+$"))
+    if not says_more.any():
+        return values
+    spellings = len(cells.unique())
+    # Numbers that seldom repeat, and are each spelled in one way, are a measure.
+    if values.dtype != object and not blank.all() and len(values) / 2 < spellings == len(np.unique(values)):
+        return values
+    values, rows = values.astype(object), np.flatnonzero(says_more).tolist()
+    for row, text in zip(rows, cells.take(rows).to_pylist(), strict=True):
+        if isinstance(values[row], float):
+            values[row] = WrittenNumber(values[row], text.replace(",", "."))
+    return values

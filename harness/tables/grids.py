@@ -1,24 +1,29 @@
-"""Text files of numbers, with or without a header row and a label column."""
+"""Text files of numbers, with or without a header row and columns of labels."""
 
-import operator
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..interface.arrays import Floats
+from ..interface.arrays import Floats, Indices
 from ..interface.faults import InputError
-from .bare import read_bare
-from .cells import to_number
-from .layout import find_layout, is_comment, is_word, split
-from .numbers import parse_numbers
-from .text import read_text
+from ..interface.threads import in_threads
+from .layout import find_layout, is_comment, split, usual_decimal_mark
+from .numbers import DecimalMarks, decimal_mark, is_word, to_numbers
+from .text import text_lines, tidy
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BATCH_CHARACTERS = 1 << 21
+_BARE = re.compile(r"[-+.,;e\d\s]*")
+_LABEL_HEADINGS = ("", "node", "region", "roi", "label", "index", "time", "volume")
+_SPOILT = re.compile(r"#.+[!?]|[-.?]+|null|none", re.IGNORECASE)
+"""What stands in place of a number, and is no label."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,180 +31,171 @@ class Grid:
     values: Floats
     """Rows x columns, NaN where missing."""
     rows: tuple[str, ...] = ()
-    """The labels in the first column, if it holds labels."""
+    """The labels before the numbers, if it has them. They may only count. Of several columns, the most varied."""
     columns: tuple[str, ...] = ()
+    """The labels above the numbers, likewise."""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Text:
-    """A file's rows of numbers, not yet parsed."""
+    """A file's rows of numbers, apart from their labels and not yet converted."""
 
     path: Path
     lines: list[str]
     separator: str
-    decimal: str
+    mark: str
     header: list[str]
     labels: list[str]
+    label_columns: int
+    ends_in_separator: bool
 
 
 def read_grids(paths: Sequence[Path], *, encoding: str = "utf-8-sig", cores: int = 1) -> list[Grid]:
-    """One grid per file. The files are parsed together, which is faster and lets other threads run meanwhile."""
-    if paths and encoding == "utf-8-sig" and (bare := read_bare(paths, cores)):
-        return [_grid(values, [], []) for values in bare]
-    texts = [_read_text(path, encoding) for path in paths]
-    grids = []
-    for (separator, decimal), alike in groupby(texts, lambda text: (text.separator, text.decimal)):
-        together = list(alike)
-        try:
-            values, widths = _parse([line for text in together for line in text.lines], separator, decimal)
-        except ValueError:
-            raise _stray_cell(together) from None
-        row = cell = 0
-        for text in together:
-            height, width = len(text.lines), _width(text.path, widths[row : row + len(text.lines)])
-            grids.append(_assemble(text, values[cell : cell + height * width].reshape(height, width)))
-            row, cell = row + height, cell + height * width
+    """One grid per file. Small files are converted together, which is faster and lets other threads run meanwhile."""
+    grids: list[Grid] = []
+    for _, alike in groupby((_read_text(path, encoding) for path in paths), lambda text: (text.separator, text.mark)):
+        texts = list(alike)
+        grids += map(_grid, texts, _numbers(texts, cores))
     return grids
 
 
 def _read_text(path: Path, encoding: str) -> _Text:
-    content = read_text(path, encoding)
-    if not content.isascii():
-        content = content.replace("−", "-")
-    lines = _lines(content)
-    lines = list(filter(None, [line.strip(" ") for line in lines] if " " in content else lines))
-    quoted, commented = '"' in content, "#" in content
-    if content[-1:].strip() and _ends_early(content[-5000:]):
+    lines = list(text_lines(path, encoding))
+    if lines and lines[-1][-1] in "-+.0123456789eE" and _ends_early("".join(line[-5000:] for line in lines[-90:])):
         raise InputError(f"{path} is cut off within its last number. Write it again, or remove it.")
-    del content
-    if not any(map(str.strip, lines)):
+    for position, line in enumerate(lines):  # In place, since the file may be large.
+        lines[position] = line.strip(" \n")
+    if not any(map(str.strip, lines := list(filter(None, lines)))):
         raise InputError(f"{path} is empty. Write it again, or remove it.")
-    separator, decimal, position = find_layout(lines)
-    header = []
-    if position is not None:
-        header, lines = _names(lines[: position + 1], separator), lines[position + 1 :]
-    if commented and "#" in "".join(lines):
-        lines = [line for line in lines if not is_comment(line)]
+    separator, named, body = find_layout(lines)
+    header = [] if named is None else [name.lstrip("#") for name in split(lines[named].lstrip("# "), separator)]
+    lines = [line for line in lines[body:] if line[0] != "#" or not is_comment(line)]
+    lines = list(filter(None, map(str.strip, lines))) if separator == " " else lines
     if not any(map(str.strip, lines)):
         raise InputError(f"{path} has no rows of numbers. Write it again, or remove it.")
-    if quoted:
+    mark = usual_decimal_mark(separator)
+    if any('"' in line for line in lines):
         lines, separator = ["\t".join(split(line, separator)) for line in lines], "\t"
-    if separator == " ":
-        lines = [line for line in map(str.strip, lines) if line]
-    labels = []
-    if _has_labels(lines, separator, header):
-        cut = [(*line.split(None if separator == " " else separator, 1), "") for line in lines]
-        labels, lines = [cells[0].strip() for cells in cut], [cells[1] for cells in cut]
-    return _Text(path, lines, separator, decimal, header, labels)
-
-
-def _lines(content: str) -> list[str]:
-    """As `split`, which looks at each character in turn, and is several times slower on long lines."""
-    lines, start = [], 0
-    while (end := content.find("\n", start)) >= 0:
-        lines.append(content[start:end])
-        start = end + 1
-    return [*lines, content[start:]]
-
-
-def _names(above: list[str], separator: str) -> list[str]:
-    """The last line's cells. One word in all of them is a unit or a padded title, so the names may be a line up."""
-    rows = [[cell.strip().lstrip("#") for cell in split(line.lstrip("# "), separator)] for line in above[:-3:-1]]
-    return next((row for row in rows if len(set(row) - {""}) > 1 or len(row) == 1), [])
+    ends_in_separator, labels = all(line.endswith(separator) for line in lines), list[str]()
+    if count := _label_count(lines, separator, header):
+        cut = [line.split(None if separator == " " else separator, count) for line in lines if line.strip(separator)]
+        *before, numbers = zip(*(cells + [""] * (count + 1 - len(cells)) for cells in cut), strict=True)
+        lines, labels = list(numbers), list(map(tidy, max(before[::-1], key=lambda column: len(set(column)))))
+    if mark == "," or (separator != "," and any("," in line for line in lines)):
+        advice = "Write plain digits with decimal points, and separate them by commas or tabs."
+        mark = decimal_mark(_cells(lines, separator)[0], DecimalMarks(mark), str(path), advice)
+    return _Text(path, lines, separator, mark, list(map(tidy, header)), labels, count, ends_in_separator)
 
 
 def _ends_early(tail: str) -> bool:
     """Whether a text's last number has fewer decimals than the many before it, which all have the same."""
-    *before, last = [len(number.partition(".")[2]) for number in re.findall(r"[-\d][-+.\deE]*", tail)[1:] or [""]]
-    return tail[-1] in "-+.0123456789eE" and len(before) > 80 and len(set(before)) == 1 and last < before[0]
+    numbers = re.findall(r"[-\d][-+.\deE]*", tail[-5000:])[1:] or [""]
+    *before, last = (len(number.partition(".")[2]) for number in numbers)
+    return len(before) > 80 and len(set(before)) == 1 and last < before[0]
 
 
-def _has_labels(lines: list[str], separator: str, header: list[str]) -> bool:
-    def first_cell(line: str) -> str:
-        return line[:200].split(None if separator == " " else separator, 1)[0].strip() if line else ""
-
-    if is_word(first_cell(lines[-1])) or is_word(first_cell(lines[0])):
-        sample = lines[:: max(1, len(lines) // 50)]
-        return 2 * sum(is_word(first_cell(line)) for line in sample) > len(sample)
-    if len(header) < 2:
-        return False
-    corner, *names = header
-    numbered = is_word(corner) and len(names) > 1 and all(map(str.isdigit, names))
-    repeated = len(names) == len(lines[: len(header)]) and all(map(operator.eq, names, map(first_cell, lines)))
-    return not corner or numbered or repeated
-
-
-def _parse(lines: list[str], separator: str, decimal: str) -> tuple[Floats, list[int]]:
-    """As `parse_numbers`, a few megabytes at a time."""
-    step = max(1, _BATCH_CHARACTERS // max(1, max(map(len, lines))))
-    parts, widths = [], []
-    for start in range(0, len(lines), step):
-        text = "\n".join(["", *lines[start : start + step], ""])
-        content = (text.replace(",", ".") if decimal == "," else text).encode()
-        values, counts = parse_numbers(np.frombuffer(content, np.uint8), separator)
-        parts.append(values)
-        widths += counts.tolist()
-    return parts[0] if len(parts) == 1 else np.concatenate(parts), widths
+def _label_count(lines: list[str], separator: str, header: list[str]) -> int:
+    """How many leading columns are labels: those of words, and a first one that the header shows to be labels."""
+    if not header and _BARE.fullmatch(lines[0][:40] + lines[-1][:40]):
+        return 0
+    sample = [row for line in lines[:: len(lines) // 12 + 1] if any(row := split(line[:600], separator)[:8])]
+    columns = list(zip(*sample, strict=False))[:-1]
+    worded = [
+        2 * sum(is_word(cell) and not _SPOILT.fullmatch(cell) for cell in cells) > len(cells) for cells in columns
+    ]
+    if columns and not worded[0]:
+        corner, *names = header or ["0"]
+        unnamed = len(header) == len(split(lines[0].rstrip(separator), separator)) - 1  # As R writes row names.
+        numbered = unnamed or any(worded[1:2]) or (is_word(corner) and all(map(str.isdigit, names)))
+        worded[0] = corner.casefold() in _LABEL_HEADINGS or (numbered and all(map(str.isdigit, columns[0])))
+    return [*worded, False].index(False)
 
 
-def _stray_cell(texts: Sequence[_Text]) -> InputError:
-    """The first cell that `_parse` refuses."""
-    for text in texts:
-        for row, line in enumerate(text.lines, 1):
-            if _parses(line, text):
-                continue
-            for column, cell in enumerate(line.split(None if text.separator == " " else text.separator), 1):
-                if not _parses(cell, text):
-                    grouped = to_number(cell.strip(), ".") is not None or to_number(cell.strip(), ",") is not None
-                    advice = "Write it in plain digits" if grouped else "Correct it, or write NaN for a missing value"
-                    return InputError(
-                        f'{text.path}: "{cell.strip()[:40]}" in row {row}, column {column} of its numbers is not a '
-                        f"number. {advice}."
-                    )
-    return InputError(f"{texts[0].path} holds characters that are not numbers. Write it again.")
+def _cells(lines: list[str], separator: str) -> "tuple[pa.Array, Indices]":
+    """All the cells, and where each line's start among them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = pa.array(lines, pa.string())
+    rows = pc.ascii_split_whitespace(text) if separator == " " else pc.split_pattern(text, separator)
+    padded = separator != " " and any(" " in line for line in lines)
+    return pc.ascii_trim_whitespace(rows.flatten()) if padded else rows.flatten(), np.asarray(rows.offsets)
 
 
-def _parses(line: str, text: _Text) -> bool:
-    try:
-        _parse([line], text.separator, text.decimal)
-    except ValueError:
-        return False
-    return True
+def _numbers(texts: Sequence[_Text], cores: int) -> Iterator[Floats]:
+    """Each text's rows x columns. The texts have one separator and one decimal mark."""
+    lines = [line for text in texts for line in text.lines]
+    step = max(1, _BATCH_CHARACTERS // max(1, *map(len, lines)))
+
+    def convert(start: int) -> tuple[Floats, Indices]:
+        cells, offsets = _cells(lines[start : start + step], texts[0].separator)
+        numbers, words = to_numbers(cells, texts[0].mark)
+        if words.any():
+            row = int(offsets.searchsorted(cell := int(words.argmax()), "right")) - 1
+            path, number = [(text.path, n) for text in texts for n in range(1, len(text.lines) + 1)][start + row]
+            raise InputError(
+                f'{path}: "{str(cells[cell])[:40]}" in row {number}, column '
+                f"{cell - offsets[row] + 1} of its numbers is not a number. Correct it, or write NaN if it is missing."
+            )
+        return numbers, np.diff(offsets)
+
+    starts = range(0, len(lines), step)
+    parts = list(in_threads(convert, starts, cores) if cores > 1 and len(starts) > 1 else map(convert, starts))
+    heights = [len(text.lines) for text in texts]
+    for used in lines, *(text.lines for text in texts):
+        used.clear()  # So that a large file's text and two copies of its numbers are never held together.
+    numbers, widths = np.concatenate([part for part, _ in parts]), np.concatenate([part for _, part in parts]).tolist()
+    row = cell = 0
+    for text, height in zip(texts, heights, strict=True):
+        own = widths[row : row + height]
+        if len(set(own)) > 1:
+            usual = int(np.bincount(own).argmax())
+            odd = next(row for row, width in enumerate(own) if width != usual)
+            raise InputError(
+                f"{text.path}: row {odd + 1} of its numbers has {own[odd]:,} values where others have {usual:,}. It is "
+                "cut off or damaged: write it again, or remove it."
+            )
+        yield numbers[cell : cell + height * own[0]].reshape(height, own[0])
+        row, cell = row + height, cell + height * own[0]
 
 
-def _width(path: Path, widths: list[int]) -> int:
-    if widths.count(widths[0]) < len(widths):
-        usual = Counter(widths).most_common(1)[0][0]
-        odd = next(row for row, width in enumerate(widths) if width != usual)
-        raise InputError(
-            f"{path}: row {odd + 1} of its numbers has {widths[odd]:,} values where others have {usual:,}. It is cut "
-            "off or damaged: write it again, or remove it."
-        )
-    return widths[0]
-
-
-def _assemble(text: _Text, values: Floats) -> Grid:
-    header, (height, width) = text.header, values.shape
-    # A separator at the end of every line is no column, unless the header names it or a square needs it.
-    unnamed = not header[-1] if header else height != width
-    if width > 1 and unnamed and all(line.endswith(text.separator) for line in text.lines):
-        values, header = values[:, :-1], header[:-1]
-    return _grid(values, header, text.labels)
-
-
-def _grid(values: Floats, header: list[str], labels: list[str]) -> Grid:
-    if not labels and _numbers_rows(values):
-        values, labels = values[:, 1:], [f"{label:.15g}" for label in values[:, 0]]
-    header = header[1:] if labels and len(header) == values.shape[1] + 1 else header
-    return Grid(values, tuple(labels), tuple(header) if len(header) == values.shape[1] else ())
-
-
-def _numbers_rows(values: Floats) -> bool:
-    """Whether the first column holds identifiers, an index or a clock, unlike any measurement."""
+def _grid(text: _Text, values: Floats) -> Grid:
+    """With a first row or column of numbers as labels, where they can be nothing else."""
+    header, labels, count = text.header, text.labels, text.label_columns
+    filled = values[:, : values.shape[1] - text.ends_in_separator]
+    headed = labels and labels[0].casefold() in _LABEL_HEADINGS and (np.diff(filled[0]) > 0).all()
+    if not header and len(values) > 1 and (headed or _is_index(filled[0], filled[1:])):
+        if len(filled) == filled.shape[1] and not labels and not _has_fractions(values):
+            raise InputError(
+                f"{text.path}: its first row counts up, so it may number the columns or be part of the matrix. Add a "
+                "header row of names, in its place or above it."
+            )
+        values, header, labels = values[1:], [""] * count + _as_labels(filled[0]), labels[1:]
+    if _is_index(values[:, 0], values[:, 1:]) and (len(values) != values.shape[1] or _has_fractions(values)):
+        values, labels, count = values[:, 1:], labels or _as_labels(values[:, 0]), count + 1
     height, width = values.shape
-    if min(height, width) < 3 or height == width or not np.isfinite(first := values[:, 0]).all():
+    # A separator at the end of every line makes no column, unless the header names it or a square needs it.
+    named = header and header[-1] and (len(header) == count + width or len(header) == width == height)
+    if text.ends_in_separator and width > 1 and not (named if header else height == width):
+        values, header, width = values[:, :-1], header if header and header[-1] else header[:-1], width - 1
+    return Grid(values, tuple(labels), tuple(header[-width:]) if width <= len(header) <= width + count else ())
+
+
+def _is_index(line: Floats, others: Floats) -> bool:
+    """Whether a row or column counts, keeps time, or holds distinct whole numbers unlike all the others."""
+    if len(line) < 3 or others.size < 2 * len(line):
         return False
-    steps = np.diff(first)
-    if (first % 1 == 0).all() and len(set(first)) == height:
-        return bool((steps == 1).all() or (np.modf(values[:, 1:])[0] > 0).any())
-    return height > 10 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0)
+    first, second, third = line[:3].tolist()
+    if first.is_integer() and second.is_integer() and not _has_fractions(line) and np.isfinite(line).all():
+        return bool((np.diff(line) == 1).all()) or (len(set(line)) == len(line) and _has_fractions(others))
+    step = second - first
+    ticks = len(line) > 10 and abs(third - second - step) < 1e-3 * step and step > 1e-3
+    return ticks and np.allclose(np.diff(line), step, rtol=1e-3, atol=0)
+
+
+def _has_fractions(values: Floats) -> bool:
+    return bool((np.abs(np.modf(values)[0]) > 0).any())
+
+
+def _as_labels(line: Floats) -> list[str]:
+    return [f"{label:.15g}" for label in line]

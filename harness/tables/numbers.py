@@ -1,72 +1,101 @@
-"""Lines of numbers, parsed where they lie, without a Python object per cell or row."""
+"""Cells of text as numbers. Arrow converts them, once their decimal mark is known."""
 
-from typing import Any
+import contextlib
+import re
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..interface.arrays import Floats, Indices, Mask
-from .cells import MISSING
+from ..interface.arrays import Floats, Mask
+from ..interface.faults import InputError
 
-Text = NDArray[np.uint8]
-"""UTF-8, with a newline before the first line and after each."""
-
-NEWLINE = ord("\n")
-
-
-def parse_numbers(text: Text, separator: str) -> tuple[Floats, Indices]:
-    """All the numbers, and how many each line has. Raises `ValueError` at a cell that is no number and not missing.
-
-    A space as the separator stands for any run of blanks.
-    """
-    line_ends = np.flatnonzero(gaps := text == NEWLINE)
-    gaps |= text == ord(separator)
-    if separator == " ":
-        gaps |= text == ord("\t")
-    if separator == " " or not (gaps[1:] & gaps[:-1]).any():
-        bounds = np.flatnonzero(gaps[1:] != gaps[:-1])
-    else:
-        bounds = np.flatnonzero(gaps).repeat(2)[1:-1]
-        bounds[1::2] -= 1
-    widths = np.diff(np.searchsorted(bounds[::2], line_ends))
-    return _cells(text[1:], bounds.astype(np.int64, copy=False)), widths
-
-
-def _cells(text: Text, bounds: NDArray[np.int64]) -> Floats:
-    """`bounds` are where each cell starts and ends. Only those that end in no digit need a closer look."""
+if TYPE_CHECKING:
     import pyarrow as pa
 
-    if not len(bounds):
-        return np.empty(0)
-    # A failing cast is slow. Most texts have no letter but an exponent's, and no blank cell.
-    usual = None if text.max() <= ord("e") else text[bounds[1::2] - 1] - np.uint8(ord("0")) < 10
-    try:
-        numbers = _strings(text, bounds, usual).cast(pa.float64())
-        values = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers))[::2].copy()
-        others = np.empty(0, np.intp) if usual is None else np.flatnonzero(~usual)
-    except pa.ArrowInvalid:
-        values, others = np.empty(len(bounds) // 2), np.arange(len(bounds) // 2)
-    if len(others):
-        values[others] = _spelled_out(_strings(text, bounds, None).take(2 * others))
-    return values
+MISSING = frozenset({
+    "", "na", "n/a", "nan", "nat", "<na>", "<missing>", "<undefined>", "#null!",
+    "#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#saknas!", "#puuttuu!", "#н/д",
+})  # fmt: skip
+"""In lower case: as R, pandas, MATLAB, SPSS and Excel in its languages write a missing value."""
+
+_THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
+_NUMBER = {
+    mark: rf"(?i)^[-+]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[-+]?\d+)?|[1-9]\d?\d?({thousands}\d{{3}})+([{mark}]\d*)?|inf)$"
+    for mark, thousands in _THOUSANDS.items()
+}
+_NUMERIC = re.compile(r"[-+]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 
 
-def _strings(text: Text, bounds: NDArray[np.int64], wanted: Mask | None) -> Any:
-    """Arrow sees the cells in place, with each gap, and each cell that is not wanted, as a null."""
-    import pyarrow as pa
+class DecimalMarks(NamedTuple):
+    """What settles a number such as 1.234, where the other cells of its column do not."""
 
-    if wanted is None:
-        valid = np.full(len(bounds) // 8 + 1, 0b01010101, np.uint8)
-    else:
-        valid = np.packbits(wanted.astype("<u2").view(np.uint8), bitorder="little")
-    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, list(map(pa.py_buffer, (valid, bounds, text))))
+    usual: str = ""
+    """The mark that goes with the file's separator. It settles only the numbers that are written with it."""
+    stated: str = ""
+    """The user's `decimal`."""
 
 
-def _spelled_out(cells: Any) -> Floats:
-    """With spaces around them, or a word for a missing value."""
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither missing nor a number in any locale."""
+    return not _NUMERIC.fullmatch(cell.replace("−", "-")) and cell.casefold() not in MISSING
+
+
+def decimal_mark(cells: "pa.Array", marks: DecimalMarks, place: str, advice: str) -> str:
+    """The decimal mark of a column. One that has two readings is refused."""
+    import pyarrow.compute as pc
+
+    if (marks.stated or marks.usual) == "." and not pc.any(pc.match_substring(cells, ",")).as_py():
+        return "."
+    cells = _in_plain_characters(cells.filter(pc.match_substring_regex(cells, "[.,]")))
+    point, comma = (matches(cells, _NUMBER[mark]) for mark in ".,")
+    has_point, has_comma = (matches(cells, f"[{mark}]") & (point | comma) for mark in ".,")
+    written = "." * int(has_point.any()) + "," * int(has_comma.any())
+    needed = "." * int((point & ~comma).any()) + "," * int((comma & ~point).any())
+    # One 2,5 among numbers such as 12.345 may be a slip, so both marks must meet in one number.
+    if len(needed) == 1 and (len(written) == 1 or (has_point & has_comma).any()):
+        return needed
+    if marks.stated or not written or (written == marks.usual and not needed):
+        return marks.stated or written or "."
+    if needed:
+        one, other = (cells[int(some.argmax())] for some in (point & has_point, comma & ~point | comma & has_comma))
+        raise InputError(f'{place} has both "{one}" and "{other}", so its decimal mark is unclear. {advice}')
+    cell = cells[int((point & comma).argmax())]
+    raise InputError(
+        f'{place}: the mark in "{cell}" may set off decimals or thousands, and no cell tells which. {advice}'
+    )
+
+
+def to_numbers(cells: "pa.Array", mark: str) -> tuple[Floats, Mask]:
+    """The numbers, with NaN for other cells; and which of those are words, and not missing."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    cells = pc.utf8_trim_whitespace(cells)
-    missing = pc.is_in(pc.ascii_lower(cells), pa.array(sorted(MISSING), cells.type))
-    return np.asarray(pc.if_else(missing, pa.scalar("nan", cells.type), cells).cast(pa.float64()).to_numpy())
+    if mark == ".":  # Nearly every column needs no more than this, which is ten times faster.
+        blank = np.asarray(pc.binary_length(cells)) <= len("n/a")
+        blank[blank] = pc.is_in(cells.filter(blank), pa.array(["", "NA", "n/a"]))
+        with contextlib.suppress(pa.ArrowInvalid):
+            return _cast(cells, ~blank), np.zeros(len(cells), bool)
+    cells = _in_plain_characters(cells)
+    is_number = matches(cells, _NUMBER[mark])
+    is_missing = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)))
+    digits = pc.replace_substring(pc.replace_substring_regex(cells, _THOUSANDS[mark], ""), ",", ".")
+    return _cast(digits, is_number), ~is_number & ~is_missing
+
+
+def matches(cells: "pa.Array", pattern: str) -> Mask:
+    import pyarrow.compute as pc
+
+    return np.asarray(pc.match_substring_regex(cells, pattern), bool)
+
+
+def _in_plain_characters(cells: "pa.Array") -> "pa.Array":
+    """Without surrounding spaces, full-width digits, no-break spaces and the typographic minus."""
+    import pyarrow.compute as pc
+
+    return pc.utf8_trim_whitespace(pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-"))
+
+
+def _cast(cells: "pa.Array", wanted: Mask) -> Floats:
+    numbers = np.full(len(cells), np.nan)
+    numbers[wanted] = (cells if wanted.all() else cells.filter(wanted)).cast("float64")
+    return numbers

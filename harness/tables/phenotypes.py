@@ -1,23 +1,26 @@
-"""Tables with a row per subject."""
+"""Tables with a row, or several, per subject."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..interface.arrays import Floats
 from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.identifiers import undecorated
-from .cells import MISSING, to_identifier, to_values
-from .sheets import Sheet, open_sheet
-from .text import reading
+from .cells import to_identifier, to_values, with_text
+from .delimited import open_delimited
+from .numbers import MISSING, DecimalMarks, decimal_mark
+from .sheets import OPENERS, Sheet, as_text, check_format
+from .text import reading, tidy
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
+
+_DECIMAL_ADVICE = 'Write decimal = "." or decimal = "," on the dataset, or correct the table.'
 
 
 @dataclass(frozen=True)
@@ -29,82 +32,97 @@ class Table:
     names: tuple[str, ...]
     """Its columns, without surrounding spaces."""
     _sheet: Sheet
+    _decimal: str
 
     def read(self, columns: Sequence[str], session: str | None = None) -> "pd.DataFrame":
         """Those of `columns` that it has, indexed by identifier, or by identifier and `session` column.
 
-        A cell is a number, text, or NaN. Rows without an identifier are left out, and repeated rows count once.
+        A cell is a number, text, or NaN. A subject's rows are merged, and refused where they disagree.
         """
-        import pandas as pd
+        frame = self._frame(columns, session, keep_text=False)
+        if frame.index.is_unique:
+            return frame
+        by_subject = frame.groupby(level=list(range(frame.index.nlevels)), sort=False)
+        if (disputed := by_subject.nunique() > 1).any(axis=None):
+            subjects = disputed.index.get_level_values(0)[disputed.any(axis=1)].unique()
+            raise InputError(
+                f"{self.path} has several rows for {listing(subjects)}, which disagree in "
+                f"{listing(disputed.columns[disputed.any()])}. Keep one value for each subject."
+            )
+        return by_subject.first().fillna(np.nan)
 
-        keys = [self.identifier] if session is None else [self.identifier, session]
-        counts, positions = Counter(self.names), {name: position for position, name in enumerate(self.names)}
-        wanted = [name for name in dict.fromkeys(columns) if name in positions]
-        names = list(dict.fromkeys([*keys, *wanted]))
-        if twice := [name for name in names if counts[name] > 1]:
-            raise InputError(f"{self.path} has more than one column called {listing(twice)}. Rename the others.")
-        with reading(self.path):
-            cells = dict(zip(names, self._sheet.read([positions[name] for name in names]), strict=True))
-        labels = {key: list(map(to_identifier, cells[key])) for key in keys}
-        kept = [row for row, label in enumerate(labels[self.identifier]) if label.casefold() not in MISSING]
-        if not kept:
-            raise InputError(f'{self.path} has no row with a value in "{self.identifier}". Export the table again.')
-        labels = {key: [column[row] for row in kept] for key, column in labels.items()}
-        faults = Faults()
-        values: dict[str, Sequence[float | str]] = {}
-        for name in wanted:
-            with faults.at():
-                place = f'{self.path}, column "{name}"'
-                column = cells[name] if len(kept) == len(cells[name]) else [cells[name][row] for row in kept]
-                values[name] = labels.get(name) or to_values(column, self._sheet.decimal, place)
-        faults.raise_any()
-        index = pd.MultiIndex.from_arrays(list(labels.values())) if session else pd.Index(labels[self.identifier])
-        table = pd.DataFrame({name: _packed(column) for name, column in values.items()}, index=index.set_names(keys))
-        if len(set(map(undecorated, labels[self.identifier]))) == len(table):
-            return table
-        return table.iloc[self._first_rows(zip(*labels.values(), strict=True), values)]
+    def rows(self, columns: Sequence[str], session: str | None = None) -> "pd.DataFrame":
+        """As `read`, for a `Cohort`: rows stay apart for `where` to pick, and cells may be `WrittenNumber`s."""
+        return self._frame(columns, session, keep_text=True)
 
     def cells(self, name: str) -> list[str]:
         """A column's cells that are not blank, as text, in order, and with any repeats."""
+        [(cells, _)] = self._columns([name])
+        return list(filter(None, map(tidy, cells.to_pylist())))
+
+    def _frame(self, columns: Sequence[str], session: str | None, *, keep_text: bool) -> "pd.DataFrame":
+        """Rows without an identifier are left out. A subject's rows are all spelled as the first is."""
+        import pandas as pd
+
+        keys, counts = [self.identifier] if session is None else [self.identifier, session], Counter(self.names)
+        wanted = [name for name in dict.fromkeys(columns) if name in counts]
+        names = list(dict.fromkeys([*keys, *wanted]))
+        if twice := [name for name in names if counts[name] > 1]:
+            raise InputError(f"{self.path} has more than one column called {listing(twice)}. Rename the others.")
+        found = dict(zip(names, self._columns(names), strict=True))
+        labels = {key: np.array(list(map(to_identifier, found[key][0].to_pylist())), object) for key in keys}
+        kept = np.array([label.casefold() not in MISSING for label in labels[self.identifier]], bool)
+        if not kept.any():
+            raise InputError(f'{self.path} has no row with a value in "{self.identifier}". Export the table again.')
+        first: dict[str, str] = {}
+        labels[self.identifier][:] = [first.setdefault(undecorated(label), label) for label in labels[self.identifier]]
+        values: dict[str, Any] = {key: column[kept] for key, column in labels.items()}
+        faults = Faults()
+        for name in (name for name in wanted if name not in keys):
+            cells, typed = found[name][0].filter(kept), found[name][1]
+            marks, place = DecimalMarks(self._sheet.usual_mark, self._decimal), f'{self.path}, column "{name}"'
+            with faults.at():
+                values[name] = to_values(cells, "." if typed else decimal_mark(cells, marks, place, _DECIMAL_ADVICE))
+                if keep_text:
+                    column = with_text(values[name], cells, self._sheet.value_labels.get(name, {}))
+                    values[name] = pd.Series(column, dtype=object) if column.dtype == object else column
+        faults.raise_any()
+        index = pd.MultiIndex.from_arrays([values[key] for key in keys]) if session else pd.Index(values[keys[0]])
+        frame = pd.DataFrame({name: values[name] for name in wanted}, pd.RangeIndex(len(index)))
+        return frame.set_axis(index.set_names(keys))
+
+    def _columns(self, names: Sequence[str]) -> "list[tuple[pa.Array, bool]]":
+        """Each column as text without surrounding spaces, and whether the file stores it as numbers."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        def as_strings(cells: Any) -> "tuple[pa.Array, bool]":
+            kind = getattr(cells, "type", pa.null())
+            typed = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+            if not typed and kind not in (pa.string(), pa.large_string()):
+                cells = pa.array(map(as_text, cells if isinstance(cells, list) else cells.to_pylist()), pa.string())
+            # Numbers go through their shortest digits, or float32's 0.2 would be 0.20000000298.
+            return pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")), typed
+
+        positions = {name: position for position, name in reversed(list(enumerate(self.names)))}
         with reading(self.path):
-            [cells] = self._sheet.read([self.names.index(name)])
-        return [unicodedata.normalize("NFC", cell.strip()) for cell in cells if cell.strip()]
-
-    def _first_rows(self, keys: Iterable[tuple[str, ...]], values: dict[str, Sequence[float | str]]) -> list[int]:
-        """Each subject's first row, where any further rows agree with it."""
-        first: dict[tuple[str, ...], int] = {}
-        disputed: dict[str, str] = {}
-        for row, key in enumerate(keys):
-            earlier = first.setdefault((undecorated(key[0]), *key[1:]), row)
-            for name, column in values.items() if earlier != row else ():
-                if name != self.identifier and str(column[row]) != str(column[earlier]):
-                    disputed.setdefault(key[0], name)
-        if disputed:
-            raise InputError(
-                f"{self.path} has several rows for {listing(disputed)}, which disagree in "
-                f"{listing(dict.fromkeys(disputed.values()))}. Keep one row per subject, or, if they are visits, "
-                "name the column that tells them apart in the dataset's `session`."
-            )
-        return list(first.values())
-
-
-def _packed(column: Sequence[float | str]) -> Sequence[float | str] | Floats:
-    """pandas is slow to find that a list holds numbers alone."""
-    return column if str in set(map(type, column)) else np.array(column)
+            return list(map(as_strings, self._sheet.read([positions[name] for name in names])))
 
 
 def open_table(path: Path, identifiers: Sequence[str], *, encoding: str = "utf-8-sig", decimal: str = "") -> Table:
-    """A CSV, TSV, xlsx or Parquet table, whose subjects are in the first of the `identifiers` that it has."""
+    """A CSV, TSV, xlsx, Parquet, SPSS or Stata table, whose subjects are in the first of `identifiers` that it has."""
+    check_format(path)
     with reading(path):
-        sheet = open_sheet(path, identifiers, encoding, decimal)
-    names = tuple(name.strip() for name in sheet.names)
+        opener = OPENERS.get(path.suffix.lower())
+        sheet = opener(path, identifiers) if opener else open_delimited(path, identifiers, encoding)
+    names = tuple(map(tidy, sheet.names))
     by_lowercase = {name.casefold(): name for name in names}
     exact = (name for name in identifiers if name in names)
     alike = (by_lowercase[key] for name in identifiers if (key := name.strip().casefold()) in by_lowercase)
     if (identifier := next(exact, None) or next(alike, None)) is None:
         advice = suggest(identifiers[0], (name[:40] for name in names if name))
         raise InputError(f'no column "{identifiers[0]}" in {path}, to identify its subjects. {advice}')
-    return Table(path, identifier, names, sheet)
+    return Table(path, identifier, names, sheet, decimal)
 
 
 def read_table(path: Path, identifier: str, columns: Sequence[str], *, encoding: str = "utf-8-sig") -> "pd.DataFrame":

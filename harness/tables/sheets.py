@@ -1,148 +1,71 @@
-"""The cells of a table as text, from delimited text, a workbook or a Parquet file."""
+"""Tables whose cells have types: workbooks, and Parquet, SPSS and Stata files."""
 
-import csv
-import io
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from datetime import datetime, time
-from decimal import Decimal
-from functools import partial
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from ..interface.faults import InputError
-from .layout import find_layout, header_among, rows, split
-from .text import LONGEST_LINE, check_text, open_bytes
-from .wide import read_wide
-
-_HEAD = 60
-"""Lines in which to look for the header."""
-_WIDE = 500
-"""Columns from which a table is worth `read_wide`, for a small part of them."""
-
-_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-BINARY_SUFFIXES = _WORKBOOKS + _PARQUET
-
-Columns = list[list[str]]
+from .layout import HEAD, header_among
 
 
 @dataclass(frozen=True)
 class Sheet:
     names: list[str]
-    read: Callable[[Sequence[int]], Columns]
-    """The cells of the columns at these positions."""
-    decimal: str = ""
-    """The mark of a column that shows none, or empty if that is not known."""
+    read: Callable[[Sequence[int]], Sequence[Any]]
+    """The columns at these positions, each as an Arrow array or a list."""
+    usual_mark: str = ""
+    """The decimal mark that its kind of file suggests, if any."""
+    value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    """By column, the names that the file gives to values."""
 
 
-def open_sheet(path: Path, identifiers: Sequence[str], encoding: str, decimal: str) -> Sheet:
-    """`decimal`, if not empty, is the mark of the numbers that are stored as text."""
-    suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
-        sheet = _workbook(path, identifiers)
-    elif suffix in _PARQUET:
-        sheet = _parquet(path)
-    elif suffix in (".xls", ".ods", ".sav", ".dta", ".rds", ".rdata", ".mat", ".pkl", ".pickle", ".npy", ".json"):
-        raise InputError(f"{path} is not in a format for tables. Save it as CSV, TSV, xlsx or Parquet.")
-    else:
-        sheet = _delimited(path, identifiers, encoding)
-    return replace(sheet, decimal=decimal or sheet.decimal)
+def fullest(rows: Iterable[list[str]]) -> list[str]:
+    """The row that is most like a header, for suggesting a name."""
+    return max(rows, key=lambda row: sum(bool(cell.strip()) for cell in row), default=[])
 
 
-def _delimited(path: Path, identifiers: Sequence[str], encoding: str) -> Sheet:
-    with io.TextIOWrapper(open_bytes(path), encoding) as stream:
-        head = list(islice(iter(partial(stream.readline, LONGEST_LINE), ""), _HEAD))
-    check_text(path, "".join(head))
-    while head and not head[-1].strip():
-        head.pop()
-    if not head:
-        raise InputError(f"{path} is empty. Export the table again.")
-    separator, decimal, header = find_layout(head, identifiers)
-    header = header or 0
-    names, *first = islice(rows(head[header:], separator), 2)
-    # R's write.table gives its row names no heading.
-    if separator != "," and first and len(first[0]) == len(names) + 1 and first[0][-1].strip():
-        names = ["", *names]
-
-    def read(positions: Sequence[int]) -> Columns:
-        few = len(names) > _WIDE and 5 * len(positions) < len(names)
-        if few and (columns := read_wide(path, encoding, separator, header + 1, len(names), positions)):
-            return columns
-        with io.TextIOWrapper(open_bytes(path), encoding) as stream:
-            return _select(_checked_rows(path, stream, separator, header, names), positions)
-
-    named = header_among([names], identifiers) is not None
-    return Sheet(names if named else max((split(line, separator) for line in head), key=_filled), read, decimal)
-
-
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _checked_rows(
-    path: Path, lines: Iterable[str], separator: str, header: int, names: list[str]
-) -> Iterator[list[str]]:
-    """The rows under the header. One of another length would put values under the wrong names."""
-    number = header
-    least = max((position + 1 for position, name in enumerate(names) if name.strip()), default=0)
-
-    def counted() -> Iterator[str]:
-        nonlocal number
-        for line in islice(lines, header, None):
-            number += 1
-            check_text(path, line)
-            yield line
-
-    try:
-        for row in islice(rows(counted(), separator, strict=True), 1, None):
-            if least <= len(row) and not _filled(row[len(names) :]):
-                yield row
-            elif _filled(row):
-                raise InputError(
-                    f"{path}: line {number} has {len(row):,} cells, and the header has {len(names):,}. Look there for "
-                    "a note, a cut-off end, or a separator in a cell without quotes."
-                )
-    except csv.Error as error:
-        raise InputError(f"{path}: a quote is misplaced at or before line {number} ({error}). Correct it.") from error
-
-
-def _select(table: Iterable[Sequence[Any]], positions: Sequence[int]) -> list[list[Any]]:
-    """The columns at these positions. A row that stops short of one is blank there."""
-    needed, pick = max(positions, default=0) + 1, itemgetter(0, 0, *positions)  # With one item, it would give no tuple.
-    kept = [pick(row if len(row) >= needed else [*row, *[""] * needed]) for row in table]
-    return [list(column) for column in zip(*kept, strict=True)][2:] or [[] for _ in positions]
-
-
-def _texts(table: Iterable[Sequence[object]], positions: Sequence[int]) -> Columns:
-    return [list(map(_as_text, column)) for column in _select(table, positions)]
+def as_text(value: object) -> str:
+    """A typed cell as a text table with decimal points would hold it."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case bytes():
+            return value.decode()
+        case float() if value.is_integer() and abs(value) < 1e15:
+            return str(int(value))
+        case float() if re.search(r"\.\d{3}$", str(value)):
+            return f"{value}e0"  # So that the point cannot be taken to mark thousands.
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+    return str(value)
 
 
 def _workbook(path: Path, identifiers: Sequence[str]) -> Sheet:
     """The one worksheet that has an identifier column."""
-    tops = {title: _texts(top, range(max(map(len, top), default=0))) for title, top in _tops(path).items()}
-    heads = {title: [list(row) for row in zip(*columns, strict=True)] for title, columns in tops.items()}
+    with _open_workbook(path) as book:
+        heads = {one.title: [list(map(as_text, row)) for row in islice(one.values, HEAD)] for one in book.worksheets}
     found = {title: row for title, head in heads.items() if (row := header_among(head, identifiers)) is not None}
     if len(found) > 1:
         raise InputError(f"{path} has subjects on the sheets {', '.join(found)}. Save each as a file, and list those.")
     if not found:
-        return Sheet(max((row for head in heads.values() for row in head), key=_filled, default=[]), lambda _: [])
+        return Sheet(fullest(row for head in heads.values() for row in head), lambda _: [])
     [(title, header)] = found.items()
 
-    def read(positions: Sequence[int]) -> Columns:
+    def read(positions: Sequence[int]) -> list[list[object]]:
         with _open_workbook(path) as book:
-            return _texts(book[title].iter_rows(min_row=header + 2, values_only=True), positions)
+            body = book[title].iter_rows(min_row=header + 2, max_col=max(positions) + 1, values_only=True)
+            kept = [[row[position] for position in positions] for row in body]
+        return [[row[column] for row in kept] for column in range(len(positions))]
 
     return Sheet(heads[title][header], read)
-
-
-def _tops(path: Path) -> dict[str, list[Sequence[object]]]:
-    with _open_workbook(path) as book:
-        return {sheet.title: list(islice(sheet.iter_rows(values_only=True), _HEAD)) for sheet in book.worksheets}
 
 
 @contextmanager
@@ -156,8 +79,7 @@ def _open_workbook(path: Path) -> Iterator[Any]:
         yield book
 
 
-def _parquet(path: Path) -> Sheet:
-    import pyarrow as pa
+def _parquet(path: Path, identifiers: Sequence[str]) -> Sheet:
     from pyarrow import parquet
 
     with path.open("rb") as stream:
@@ -167,38 +89,50 @@ def _parquet(path: Path) -> Sheet:
     ranges = {one["name"]: one for one in indexes if isinstance(one, dict) and one["name"] not in (None, *schema.names)}
     names: list[str] = [*schema.names, *ranges]
 
-    def read(positions: Sequence[int]) -> Columns:
+    def read(positions: Sequence[int]) -> list[Any]:
         wanted = [names[position] for position in positions]
         with parquet.ParquetFile(path, page_checksum_verification=True) as file:
-            table, rows = file.read(columns=list(set(wanted) - set(ranges))), file.metadata.num_rows
-
-        def values(name: str) -> Iterable[object]:
-            if name in ranges:
-                return (ranges[name]["start"] + row * ranges[name]["step"] for row in range(rows))
-            # Through its shortest digits, or float32's 0.2 would be 0.20000000298.
-            single = pa.types.is_float32(table[name].type)
-            return list((table[name].cast(pa.string()).cast(pa.float64()) if single else table[name]).to_pylist())
-
-        return [list(map(_as_text, values(name))) for name in wanted]
+            table, rows = file.read(columns=list(set(wanted) - set(ranges))), range(file.metadata.num_rows)
+        counted = {name: [one["start"] + row * one["step"] for row in rows] for name, one in ranges.items()}
+        return [counted[name] if name in counted else table[name].combine_chunks() for name in wanted]
 
     return Sheet(names, read)
 
 
-def _as_text(value: object) -> str:
-    """A typed cell as a text table with decimal points would hold it."""
-    match value:
-        case str():
-            return value
-        case None:
-            return ""
-        case bool():
-            return str(value).upper()
-        case bytes():
-            return value.decode()
-        case float() if value.is_integer() and abs(value) < 1e15:
-            return str(int(value))
-        case float() | Decimal() if re.search(r"\.\d{3}$", str(value)):
-            return f"{value}0"  # So that the point cannot be taken to mark thousands.
-        case datetime() if value.time() == time():
-            return value.date().isoformat()
-    return str(value)
+def _spss_or_stata(path: Path, identifiers: Sequence[str]) -> Sheet:
+    """Values that the file declares to be missing are blank."""
+    import pyreadstat
+
+    def load(**options: Any) -> Any:
+        with path.open("rb") as stream:
+            reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+            return reader(stream, output_format="dict", **options)
+
+    facts = load(metadataonly=True)[1]
+
+    def read(positions: Sequence[int]) -> list[Any]:
+        import pyarrow as pa
+
+        wanted = [facts.column_names[position] for position in positions]
+        columns, single = load(usecols=wanted)[0], {"float": pa.float32()}
+        return [pa.array(columns[name], single.get(facts.readstat_variable_types[name])) for name in wanted]
+
+    return Sheet(facts.column_names, read, value_labels=facts.variable_value_labels)
+
+
+OPENERS = {
+    ".xlsx": _workbook, ".xlsm": _workbook, ".parquet": _parquet, ".pq": _parquet, ".sav": _spss_or_stata,
+    ".zsav": _spss_or_stata, ".dta": _spss_or_stata,
+}  # fmt: skip
+_OTHER_FORMATS = {
+    ".xls", ".xlsb", ".ods", ".numbers", ".sas7bdat", ".xpt", ".por", ".rds", ".rda", ".rdata", ".feather", ".mat",
+    ".h5", ".hdf5", ".npy", ".npz", ".pkl", ".pickle", ".json", ".zip", ".xz", ".bz2", ".pdf", ".docx",
+}  # fmt: skip
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(
+            f"{path} is not in a format for tables and lists. Save it as text (CSV or TSV), or as an xlsx, Parquet, "
+            "SPSS (.sav) or Stata (.dta) file."
+        )

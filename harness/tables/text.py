@@ -5,13 +5,11 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from ..interface.faults import InputError, suggest
 from ..interface.limits import check_memory
 
-LONGEST_LINE = 1 << 24
-_FIRST_BLOCK, _BLOCK_BYTES = 1 << 16, 1 << 20
+_LONGEST_LINE = 1 << 26
 _ENCODING_ADVICE = 'Save it as UTF-8, or name its encoding in the dataset\'s `encoding` option, such as "cp1252".'
 
 
@@ -38,8 +36,8 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged, cut off or of another format ({reason}). Save it again.") from error
 
 
-def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.name.lower().endswith(".gz") else path.open("rb")
+def is_gzipped(path: Path) -> bool:
+    return path.name.lower().endswith(".gz")
 
 
 def check_text(path: Path, text: str) -> None:
@@ -48,27 +46,25 @@ def check_text(path: Path, text: str) -> None:
         raise InputError(f"{path} holds zero bytes, so it is damaged or in another encoding. {_ENCODING_ADVICE}")
 
 
-def read_text(path: Path, encoding: str) -> str:
-    """A text file, which may be gzipped, with every kind of line end as a newline, and accents composed."""
-    with reading(path), open_bytes(path) as stream:
-        content = stream.read(_FIRST_BLOCK)
-        while len(content) >= _FIRST_BLOCK and (block := stream.read(len(content))):
-            content += block
-            check_memory(4 * len(content), f"reading {path}", "Use a binary format such as .npy")
-        text = unicodedata.normalize("NFC", content.decode(encoding))
-    check_text(path, text)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def text_lines(path: Path, encoding: str) -> Iterator[str]:
+    """The lines of a text file, which may be gzipped. Every kind of line end becomes a newline."""
+    size, opener = 0, gzip.open if is_gzipped(path) else open
+    with reading(path), opener(path, "rt", encoding=encoding) as stream:
+        while line := stream.readline(_LONGEST_LINE):
+            if "\0" in line:
+                check_text(path, line)
+            if len(line) == _LONGEST_LINE:
+                raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters. Use a format such as .npy.")
+            if (size := size + len(line) + 64) > _LONGEST_LINE:
+                check_memory(4 * size, f"reading {path}", "Use a binary format such as .npy")
+            yield line
 
 
 def read_lines(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
     """A text file's lines that are not blank, without surrounding spaces."""
-    return list(filter(None, map(str.strip, read_text(path, encoding).split("\n"))))
+    return list(filter(None, map(tidy, text_lines(path, encoding))))
 
 
-def line_blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
-    """Whole lines, each with its newline, about a megabyte at a time. Raises `ValueError` at an endless line."""
-    while block := stream.read(_BLOCK_BYTES):
-        rest = b"" if block.endswith(b"\n") else stream.readline(LONGEST_LINE)
-        if len(rest) == LONGEST_LINE:
-            raise ValueError("a line has no end")
-        yield block + rest + b"\n" * (not (rest or block).endswith(b"\n"))
+def tidy(text: str) -> str:
+    """Without surrounding spaces, and with accents composed, since macOS stores them apart."""
+    return unicodedata.normalize("NFC", text.strip())

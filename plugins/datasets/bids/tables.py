@@ -1,14 +1,22 @@
 """The tables of a BIDS study: by participant, by session, and one of sessions for each participant."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from harness import Faults, InputError, Table
+from harness import Faults, InputError, Table, WrittenNumber
 
 from ..reading.patterns import Scan, are_sessions, entities
-from ..reading.phenotypes import Phenotypes, by_scan, column_sources, merged, open_tables, read_phenotypes
+from ..reading.phenotypes import Phenotypes, by_scan, column_sources, headings, merged, open_tables, read_phenotypes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PARTICIPANT, _SESSION = "participant_id", "session_id"
+_SYNONYMS = {"sex": ("male", "female", "other"), "handedness": ("left", "right", "ambidextrous")}
+"""BIDS lets each of these be written in any letter case, or as its first letter."""
 
 Opener = Callable[..., Table]
 """From a path, and the columns that may identify its rows."""
@@ -32,27 +40,43 @@ def read_tables(
     tables = open_tables(patterns, lambda path: open_table(path, _PARTICIPANT, *[_SESSION] * ("sub" in entities(path))))
     own = [table for table in tables if table.identifier.casefold() == _SESSION]
     shared = [table for table in tables if table.identifier.casefold() != _SESSION]
-    visits = [table for table in shared if _SESSION in table.names and are_sessions(scans)]
-    people = [table for table in shared if _SESSION not in table.names or not are_sessions(scans)]
-    by_session = column_sources([*own, *visits]).keys() - {_PARTICIPANT}
-    parts = []
-    if people:
-        parts.append(read_phenotypes(people, [name for name in columns if name not in by_session], scans, _SESSION))
-    if visits:
-        parts.append(read_phenotypes(visits, [name for name in columns if name in by_session], scans, _SESSION))
+    visits = [table for table in shared if headings([table], [_SESSION]) and are_sessions(scans)]
+    people = [table for table in shared if table not in visits]
+    by_session = set(headings([*own, *visits], columns).values()) - {_PARTICIPANT}
+    parts, convert = [], partial(_by_convention, spellings={})
+    for some, sessions in (people, False), (visits, True):
+        if some:
+            wanted = [name for name in columns if (name in by_session) == sessions]
+            parts.append(read_phenotypes(some, wanted, scans, _SESSION, convert))
     if own:
-        parts.append(_own_sessions(own, columns, scans))
+        frame = convert(_own_sessions(own, columns, scans))
+        parts.append(Phenotypes(frame, dict.fromkeys(frame.columns, "the sub-*_sessions.tsv files")))
     return merged(parts, column_sources(tables))
 
 
-def _own_sessions(tables: Sequence[Table], columns: Sequence[str], scans: Sequence[Scan]) -> Phenotypes:
+def _by_convention(frame: "pd.DataFrame", spellings: dict[str, str]) -> "pd.DataFrame":
+    """With an age of 89+ as 89, and each sex or handedness in its most common spelling, which `spellings` keeps."""
+    import pandas as pd
+
+    frame = frame.copy()
+    for name in frame.columns:
+        same: dict[object, object] = {"89+": WrittenNumber(89, "89+")} if name.casefold() == "age" else {}
+        for meaning in _SYNONYMS.get(name.casefold(), ()):
+            counts = Counter(cell for cell in frame[name] if str(cell).casefold() in (meaning, meaning[0]))
+            for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
+                same[cell] = spellings.setdefault(meaning, cell)
+        if any(cell in same for cell in frame[name]):
+            frame[name] = pd.Series([same.get(cell, cell) for cell in frame[name]], frame.index, object)
+    return frame
+
+
+def _own_sessions(tables: Sequence[Table], columns: Sequence[str], scans: Sequence[Scan]) -> "pd.DataFrame":
     """From each `sub-*_sessions.tsv`, whose name alone says whose it is."""
     import pandas as pd
 
-    frames, faults = {}, Faults()
+    frames, faults, asked = {}, Faults(), headings(tables, columns)
     for table in tables:
         with faults.at("phenotypes"):
-            frames[f"sub-{entities(table.path)['sub']}"] = table.read(columns)
+            frames[f"sub-{entities(table.path)['sub']}"] = table.rows(list(asked)).rename(columns=asked)
     faults.raise_any()
-    frame = by_scan(pd.concat(frames), scans)
-    return Phenotypes(frame, dict.fromkeys(frame.columns, "the sub-*_sessions.tsv files"))
+    return by_scan(pd.concat(frames), scans)
