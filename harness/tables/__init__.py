@@ -1,7 +1,8 @@
 """Tables, grids of numbers and lists of subjects, as people save them."""
 
 from .cells import WrittenNumber
-from .grids import Grid, read_grids
+from .grid_labels import Grid
+from .grids import read_grids
 from .phenotypes import Table, open_table, read_table
 from .subjects import SUBJECT_HEADINGS, read_subjects
 from .text import read_lines, reading

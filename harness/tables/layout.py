@@ -77,8 +77,8 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
-    """A spreadsheet's #N/A or #DIV/0! is a cell."""
-    return line.startswith("#") and not re.match(r"#(N/|NV|[A-Z/0]+[!?])", line)
+    """The fence of a pasted code block is one too. A spreadsheet's #N/A or #DIV/0! is a cell."""
+    return line.startswith(("#", "```")) and not re.match(r"#(N/|NV|[A-Z/0]+[!?])", line)
 
 
 def _above_numbers(lines: Sequence[str], separator: str, last: str) -> Layout:
@@ -92,6 +92,8 @@ def _above_numbers(lines: Sequence[str], separator: str, last: str) -> Layout:
         # A word on its own is a title, and one word in every cell is a unit.
         if abs(len(names) - len(below)) < 2 and len(set(names) - {""}) > max(len(below) > 1, 2 * names.count("") - 2):
             header, body = position, position + 1
+        elif len(below) > 1 and is_word(below[0]) and names[1:] == [""] * (len(below) - 1):
+            continue  # Unless a header follows, it is the row of a region without signal.
         elif any(names):
             header, body = None if header is None or is_comment(lines[header]) else header, position + 1
     return Layout(separator, header, body)
@@ -108,6 +110,5 @@ def _is_row_of_numbers(cells: list[str], below: list[str]) -> bool:
         if len(cells) == len(below) - 1 or (is_word(corner) and below[0].isdigit() if corner else not blank_diagonal):
             return False
     numbers = [cell for cell in cells if cell and not is_word(cell)]
-    without_signal = is_word(corner) and is_word(below[0]) and not any(names)
-    as_wide = len(cells) == len(below) and (without_signal or any(map(_FRACTION.search, numbers)))
+    as_wide = len(cells) == len(below) and any(map(_FRACTION.search, numbers))
     return as_wide or 2 * len(numbers) > len(cells) - cells.count("")

@@ -23,7 +23,7 @@ _NUMBER = {
     mark: rf"(?i)^[-+]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[-+]?\d+)?|[1-9]\d?\d?({thousands}\d{{3}})+([{mark}]\d*)?|inf)$"
     for mark, thousands in _THOUSANDS.items()
 }
-_NUMERIC = re.compile(r"[-+]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
+_NUMERIC = re.compile(r"[-+]?(?:[.,]?\d[\d.,'’\xa0\u202f]*(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 
 
 class DecimalMarks(NamedTuple):

@@ -40,7 +40,7 @@ def test_a_stray_word_among_numbers_is_named(study):
 @pytest.mark.parametrize("keys", ['targets = "score"', 'targets = "other"\nconfounds = "score"'])
 def test_a_sentinel_is_refused_until_it_is_declared(study, sentinel, keys):
     _with(study, "score", [sentinel])
-    with pytest.raises(harness.InputError, match=rf"missing = \[{sentinel}\], or valid"):
+    with pytest.raises(harness.InputError, match=rf"missing = ({{ score = )?\[{sentinel}\]"):
         study.benchmark(keys)
     assert study.benchmark(keys, dataset=f"valid = [{sentinel}]").sample.columns["score"].numbers[0] == sentinel
     column = study.benchmark(keys, dataset=f"missing = {{ score = [{sentinel}] }}").sample.columns["score"]

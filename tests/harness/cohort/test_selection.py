@@ -10,7 +10,7 @@ def test_every_drop_is_counted_once_under_its_reason(study):
     table.loc[[0, 1], "age"] = "n/a"
     table.loc[2, "family"] = None
     table.loc[3, "noise"] = None
-    table.loc[4, "other"] = 98
+    table.loc[4, "other"] = 6
     table.loc[5, "score"] = None
     study.save(table=table)
     table.replace({"id": {"S7006": "S9999"}}).to_csv(study.folder / "cohort.csv", index=False)
@@ -21,7 +21,7 @@ def test_every_drop_is_counted_once_under_its_reason(study):
         groups = "family"
         require = ["noise"]
         exclude = "out.txt"
-        where = { other = { max = 10 } }
+        where = { other = { max = 5 } }
     """).sample
     assert sample.dropped == {
         "no connectome": 1,
@@ -117,7 +117,7 @@ def test_a_mark_is_seen_beside_a_short_row_or_a_comment(study, rows):
         study.benchmark('targets = "score"\nexclude = "qc.csv"')
 
 
-@pytest.mark.parametrize("spelling", ["7002", "S-7002", "sub_S7002", "NYU_S07002", "sub-S7002_task-rest_run-1.nii"])
+@pytest.mark.parametrize("spelling", ["7002", "S.7002", "sub_S7002", "NYU_S07002", "sub-S7002_task-rest_run-1.nii"])
 def test_an_exclusion_spelt_in_another_form_is_refused(study, spelling):
     (study.folder / "out.txt").write_text(f"S7001\n{spelling}\nS7003\n")
     with pytest.raises(harness.InputError, match=f'"{spelling}", which is not how the dataset spells "S7002"'):

@@ -1,3 +1,4 @@
+import csv
 import io
 
 import numpy as np
@@ -11,7 +12,6 @@ from harness import InputError, read_grids
 
 VALUES = np.random.default_rng(0).normal(size=(12, 4)).round(5)
 NAMES = ("Left A", "Right A", "Gyrus, anterior", "B")
-CELLS = st.floats(-9, 9).map(repr) | st.sampled_from(["1", "2", "3", "0.25", "nan", "1e-3", "", "x", "\r", "\0"])
 FRAME = pd.DataFrame(VALUES, columns=NAMES)
 
 
@@ -51,6 +51,9 @@ SPELLINGS = {
     "names and a clock": (FRAME.set_axis(np.arange(12) * 0.72).to_csv(index_label="time"), NAMES),
     "names and labels": (FRAME.rename(index="row {}".format).to_csv(sep="\t", index_label="Node"), NAMES),
     "German Excel": (FRAME.to_csv(sep=";", decimal=",", index=False), NAMES),
+    "a code fence": ("```\n" + saved(delimiter=",") + "```\n", ()),
+    "a column of notes": (FRAME.assign(note="checked").to_csv(index=False), NAMES),
+    "a padded title above labels": ("Scan,,,,\n,,,,\n" + FRAME.rename(index="row {}".format).to_csv(), NAMES),
     "R": (FRAME.set_axis(range(1, 13)).to_csv(sep=" ", quoting=1).removeprefix('"" '), NAMES),
 }
 
@@ -101,7 +104,8 @@ def test_files_read_together_equal_files_read_alone(tmp_path):
         ("#DIV/0!,2.5,3.5\n1.5,2.5,3.5\n1.5,2.5,3.5\n", '"#DIV/0!" in row 1, column 1'),
         ("motion\n#DIV/0!\n0.2\n0.3\n", '"#DIV/0!" in row 1'),
         ("about 0.1\n0.2\n0.3\n", "row 1"),
-        ("```\n1.5,2.5\n2.5,1.5\n```\n", '"```"'),
+        ("0,1,2\n1,0,1\n2,1,0\n", "may number the columns or be part of the matrix"),
+        ("0\t1,234\t17\n1,234\t0\t5\n17\t5\t0\n", "decimals or thousands"),
         (saved(np.tile(VALUES, (2, 1)))[:-6], "cut off within its last number"),
         ("1.5 2.5\n\0\0\0", "zero bytes"),
     ],
@@ -125,32 +129,61 @@ def test_any_text_gives_a_grid_or_a_message(read, content):
         assert "grid.txt" in str(error)
 
 
-@pytest.mark.parametrize("separator", ["\t", ",", " ", "  "])
-@given(st.lists(st.lists(st.lists(CELLS, min_size=3, max_size=4), max_size=3), min_size=1, max_size=3), st.booleans())
-@settings(max_examples=60)
-def test_bare_files_are_read_as_they_are_with_a_byte_order_mark(tmp_path, separator, files, whole):
-    def read(mark):
-        paths = [tmp_path / f"{number}.txt" for number in range(len(files))]
-        for path, rows in zip(paths, files, strict=True):
-            rows = [["1", "0.5", "-2"], *(row[:3] if whole else row for row in rows)]
-            path.write_text(mark + "".join(separator.join(row) + "\n" for row in rows), "utf-8", newline="")
-        try:
-            return [(grid.values.shape, grid.values.tobytes(), grid.rows) for grid in read_grids(paths)]
-        except InputError as error:
-            return str(error)
-
-    assert read("") == read("\ufeff")
+@pytest.mark.parametrize("separator", "\t, ")
+@pytest.mark.parametrize("leading", [["File", "Sub-brick"], ["number", "File", "Sub-brick"], ["File", "number"]])
+@pytest.mark.parametrize("regions", [2, 4])
+def test_several_leading_columns_are_labels(read, separator, leading, regions):
+    labels = pd.DataFrame({"File": "rest.nii", "Sub-brick": [f"{n}[?]" for n in range(12)], "number": range(12)})
+    means = pd.DataFrame(VALUES[:, :regions]).add_prefix("Mean_")
+    grid = read(labels[leading].join(means).to_csv(sep=separator, index=False))
+    np.testing.assert_array_equal(grid.values, means)
+    assert (grid.columns, len(grid.rows)) == (tuple(means), 12)
 
 
-def test_a_bare_file_past_the_buffer_is_read_whole(read, monkeypatch):
-    monkeypatch.setattr("harness.tables.bare._MOST_BYTES", 1 + len(saved(VALUES[:5])))
-    np.testing.assert_array_equal(read(saved()).values, VALUES)
+def test_labels_may_come_last(read):
+    matrix = pd.DataFrame(np.corrcoef(VALUES.T), columns=NAMES)
+    grid = read(matrix.assign(Node=NAMES).to_csv(index=False))
+    np.testing.assert_array_equal(grid.values, matrix)
+    assert grid.rows == grid.columns == NAMES
+
+
+@pytest.mark.parametrize("corner", ["Node", ""])
+def test_volumes_that_are_labelled_by_their_time_are_no_region(read, corner):
+    grid = read(pd.DataFrame(VALUES.T, NAMES, np.arange(12) * 0.72).to_csv(index_label=corner))
+    np.testing.assert_array_equal(grid.values, VALUES.T)
+    assert (grid.rows, grid.columns[:2]) == (NAMES, ("0", "0.72"))
+
+
+@given(
+    shape=st.sampled_from([(5, 5), (14, 4), (4, 14), (6, 5), (5, 6)]),
+    seed=st.integers(0, 99),
+    digits=st.sampled_from([0, 1, 3, 6]),
+    scale=st.sampled_from([1, 500, 5000]),
+    locale=st.sampled_from([(",", "."), ("\t", "."), (" ", "."), (";", "."), (";", ","), ("\t", ","), (",", ",")]),
+    rows=st.sampled_from([None, "R{}x".format, int]),
+    columns=st.sampled_from([None, "R{}x".format, int]),
+    corner=st.sampled_from(["", "Node", False]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    title=st.sampled_from(["", "Mean time series of the first run, by region\n\n"]),
+)
+@settings(max_examples=300)
+def test_any_labelling_and_locale_gives_the_same_numbers_or_a_refusal(
+    read, shape, seed, digits, scale, locale, rows, columns, corner, quoting, title
+):
+    values = (scale * np.random.default_rng(seed).uniform(1, 1.9, shape)).round(digits if scale > 1 else 4)
+    frame = pd.DataFrame(values).rename(index=rows or int, columns=columns or int)
+    options = {"index": bool(rows), "header": bool(columns), "index_label": corner, "quoting": quoting}
+    try:
+        grid = read(title + frame.to_csv(sep=locale[0], decimal=locale[1], **options))
+    except InputError:
+        return
+    np.testing.assert_array_equal(grid.values, values)
+    assert (len(grid.rows), len(grid.columns)) == (shape[0] * bool(rows), shape[1] * bool(columns))
 
 
 @pytest.mark.parametrize(("separator", "ending"), [(" ", "\n"), ("\t", "\r\n"), (",", ",\n")])
 def test_a_large_file_is_parsed_in_parts_and_a_short_row_in_it_is_named(tmp_path, monkeypatch, separator, ending):
-    monkeypatch.setattr("harness.tables.bare._MOST_BYTES", 500)
-    monkeypatch.setattr("harness.tables.text._BLOCK_BYTES", 100)
+    monkeypatch.setattr("harness.tables.grids._BATCH_CHARACTERS", 500)
     values = np.random.default_rng(0).normal(size=(30, 6))
     values[7, 2] = np.nan
     np.savetxt(path := tmp_path / "stack.txt", values, "%.17g", separator, ending)

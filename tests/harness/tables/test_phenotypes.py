@@ -8,8 +8,9 @@ import unicodedata
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from harness import InputError, open_table, read_table
@@ -152,9 +153,52 @@ def test_an_ambiguous_number_needs_the_decimal_option(read, content):
     assert {read(content, decimal=mark).x.iloc[0] for mark in ".,"} == {1.234, 1234}
 
 
-def test_another_column_settles_the_decimal_mark(read):
-    assert read("id;x;y\n1;1,234;0,5\n").x.iloc[0] == 1.234
-    assert read('id,x,y\n1,"1,234",0.5\n').x.iloc[0] == 1234
+@pytest.mark.parametrize("separator", ",\t| ")
+def test_a_list_in_another_column_does_not_make_ages_a_thousand_times_larger(read, separator):
+    table = pd.DataFrame({"id": ["a", "b"], "x": ["24.450", "19.125"], "runs": ["1,2", "1"]})
+    assert read(table.to_csv(sep=separator, index=False)).x.tolist() == [24.45, 19.125]
+
+
+def test_semicolons_settle_a_decimal_comma(read):
+    assert read("id;x\na;24,450\nb;19,125\n").x.tolist() == [24.45, 19.125]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,x,y\n1,"1,234",0.5\n',
+        "id\tx\ty\n1\t1.234\t0,5\n",
+        "id;x;y\n1;1,234;0.5\n",
+        'id,x\n1,24.450\n2,19.125\n3,"23,5"\n',
+        "id;x\n1;24.450\n2;19.125\n3;23,5\n",
+    ],
+)
+def test_neither_another_column_nor_one_odd_cell_makes_a_mark_set_off_thousands(read, content):
+    with pytest.raises(InputError, match='Write decimal = "'):
+        read(content)
+
+
+def test_a_subjects_values_may_be_spread_over_several_rows(read):
+    table = read("id,x,y,z\n1,2,,\nsub-1,,a,\n2,3,,\n1.0,2,,\n", "xyz")
+    assert table.astype(object).fillna("-").to_dict("split")["data"] == [[2, "a", "-"], [3, "-", "-"]]
+    assert list(table.index) == ["1", "2"]
+
+
+@pytest.mark.parametrize(("name", "write"), [("t.sav", "write_sav"), ("t.SAV", "write_sav"), ("t.dta", "write_dta")])
+def test_spss_and_stata_files_give_the_same_table(tmp_path, name, write):
+    getattr(pyreadstat, write)(TABLE, tmp_path / name)
+    assert_same(read_table(tmp_path / name, "id", COLUMNS))
+
+
+def test_values_that_spss_declares_missing_are_blank(tmp_path):
+    table = pd.DataFrame({"id": [50003.0, 50004.0], "x": [12.125, 42]})
+    pyreadstat.write_sav(table, tmp_path / "t.sav", missing_ranges={"x": [42]})
+    assert read_table(tmp_path / "t.sav", "id", ["x"]).x.dropna().to_dict() == {"50003": 12.125}
+
+
+def test_statas_single_precision_gives_the_digits_that_were_typed(tmp_path):
+    pd.DataFrame({"id": [1, 2], "x": np.float32([0.2, np.nan])}).to_stata(tmp_path / "t.dta")
+    np.testing.assert_array_equal(read_table(tmp_path / "t.dta", "id", ["x"]).x, [0.2, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -164,8 +208,8 @@ def test_another_column_settles_the_decimal_mark(read):
         ("id,x\n", "has no row"),
         ("idd,x\n1,2\n", 'no column "id".*Did you mean "idd"'),
         ("id,x,x\n1,2,3\n", 'more than one column called "x"'),
-        ("id,x\n1,2\nsub-1,3\n", 'several rows for "sub-1".*disagree in "x"'),
-        ("id,x\n1,2\n1,\n", "several rows"),
+        ("id,x\n1,2\nsub-1,3\n", 'several rows for "1".*disagree in "x"'),
+        (("id,x\n" + "1,a\n" * 5000 + "2,São\n").encode("cp1252"), "`encoding`"),
         ("id,x,y\n1,2,3\n2,4", "line 3 has 2 cells"),
         ("id,x\n1,2,5\n2,3,5\n", "line 2 has 3 cells"),
         ('id,x\n1,"2\n2,3\n', "a quote is misplaced"),
@@ -202,13 +246,30 @@ def test_unused_columns_are_not_held_in_memory(tmp_path):
 
 
 @given(
-    st.lists(st.floats(-1e12, 1e12) | st.just(math.nan), min_size=1, max_size=8),
-    st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ","), (",", ",")]),
+    numbers=st.lists(st.integers(-(10**8), 10**8) | st.integers(1000, 99999) | st.none(), min_size=1, max_size=6),
+    digits=st.integers(0, 4),
+    separator=st.sampled_from(",;\t|"),
+    mark=st.sampled_from(".,"),
+    thousands=st.sampled_from(["", "other", "\N{NO-BREAK SPACE}", "'"]),
+    beside=st.sampled_from(["1,2", "0.5", "0,5", "a"]),
+    title=st.sampled_from(["", "Exported in 2024\n\n"]),
 )
-def test_any_numbers_survive_a_round_trip(tmp_path, numbers, locale):
-    table = pd.DataFrame({"id": range(len(numbers)), "x": numbers, "y": 0.5})
-    table.to_csv(tmp_path / "t.csv", sep=locale[0], decimal=locale[1], index=False)
-    np.testing.assert_array_equal(read_table(tmp_path / "t.csv", "id", ["x"]).x, numbers)
+@settings(max_examples=300)
+def test_any_locale_gives_the_right_numbers_or_advice_that_does(
+    read, numbers, digits, separator, mark, thousands, beside, title
+):
+    group = {".": ",", ",": "."}[mark] if thousands == "other" else thousands
+    # Whole numbers such as 1.234 in a file whose separator goes with that mark are decimals by definition.
+    assume(digits or group != ("," if separator == ";" else "."))
+    values = [math.nan if number is None else number / 10**digits for number in numbers]
+    cells = [f"{value:,.{digits}f}".translate({ord(","): group, ord("."): mark}) for value in values]
+    content = title + pd.DataFrame({"x": cells, "y": beside}).to_csv(sep=separator, index_label="id")
+    try:
+        found = read(content)
+    except InputError as error:
+        assert f'decimal = "{mark}"' in str(error)
+        found = read(content, decimal=mark)
+    np.testing.assert_array_equal(found.x, values)
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.xlsx", "t.parquet"])
@@ -230,7 +291,7 @@ def test_numbers_stored_as_text_are_not_guessed_and_typed_ones_are_never_in_doub
     path = tmp_path / ("table.xlsx" if save == "to_excel" else "table.parquet")
     getattr(pd.DataFrame({"id": ["a", "b"], "typed": [1.125, 2.0], "text": ["1.250", "98"]}), save)(path)
     assert read_table(path, "id", ["typed"]).typed.tolist() == [1.125, 2]
-    with pytest.raises(InputError, match=r'"1.250" is 1.25 with a decimal point and 1250 with'):
+    with pytest.raises(InputError, match=r'"1.250" may set off decimals or thousands'):
         read_table(path, "id", ["text"])
     assert open_table(path, ["id"], decimal=",").read(["typed", "text"]).to_numpy().tolist() == [[1.125, 1250], [2, 98]]
 

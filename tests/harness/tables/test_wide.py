@@ -6,36 +6,34 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness import InputError, read_table
-from harness.tables.wide import read_wide
+from harness import InputError, open_table, read_table
 
 CELLS = st.text('ab1 ,;\t"é', max_size=9)
 
 
 @settings(max_examples=60)
 @given(
-    table=st.integers(2, 40).flatmap(
-        lambda n: st.lists(st.lists(CELLS, min_size=n, max_size=n), min_size=1, max_size=9)
-    ),
+    cells=st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=9),
     separator=st.sampled_from(",;\t"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    ending=st.sampled_from(["\n", "\r\n", "\n\n", "\r\n\r\n"]),
+    ending=st.sampled_from(["\n", "\r\n", "\n\n", "\r"]),
     encoding=st.sampled_from(["utf-8-sig", "cp1252"]),
-    block=st.sampled_from([1, 70, 10_000]),
     finished=st.booleans(),
 )
-def test_the_cells_are_those_written(
-    tmp_path, monkeypatch, table, separator, quoting, ending, encoding, block, finished
-):
-    monkeypatch.setattr("harness.tables.text._BLOCK_BYTES", block)
-    text, width = io.StringIO("title\n"), len(table[0])
-    text.read()
-    csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending).writerows(table)
-    content = text.getvalue() if finished else text.getvalue().removesuffix(ending)
+def test_the_cells_are_those_written(tmp_path, cells, separator, quoting, ending, encoding, finished):
+    text, rows = io.StringIO(), [("id", "a", "b", "c"), *((f"s{n}", *row) for n, row in enumerate(cells))]
+    csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending).writerows(rows)
+    content = "title" + ending + (text.getvalue() if finished else text.getvalue().removesuffix(ending))
     (path := tmp_path / "t.csv").write_bytes(content.encode(encoding))
-    positions = [width - 1, 0, width // 2]
-    expected = [[row[position] for row in table] for position in positions]
-    assert read_wide(path, encoding, separator, 1, width, positions) == expected
+    table = open_table(path, ["id"], encoding=encoding)
+    for name, column in zip("abc", zip(*cells, strict=True), strict=True):
+        assert table.cells(name) == [cell.strip() for cell in column if cell.strip()]
+
+
+def test_cells_with_line_breaks_are_kept_whole_in_a_table_of_many_megabytes(tmp_path):
+    note = "a long line\n" * 400 + "the end"
+    path = write(tmp_path / "t.csv", [(f"s{n}", f'"{note}"') for n in range(600)])
+    assert read_table(path, "id", ["last"])["last"].tolist() == [note] * 600
 
 
 def write(path, rows, encoding="utf-8", ending="\n"):
