@@ -30,6 +30,8 @@ def read_split(path: Path, dataset: Loaded, registry: Registry) -> tuple[Column,
         given = _from_table(path, dataset.encoding)
     cells = np.array(given.labels, object)
     labels = Column.of("fold", cells, np.array([cell is None for cell in cells], bool))
+    if np.isinf(labels.numbers).any():
+        raise InputError(f"{path} has a fold that is infinite. Give each subject a fold's number or name.")
     if given.subjects is None:
         return _by_position(path, dataset, labels), []
     subjects = list(map(label_of, given.subjects))

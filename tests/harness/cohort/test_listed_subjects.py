@@ -35,6 +35,12 @@ def test_rows_of_a_split_for_a_larger_cohort_give_a_warning(study):
     assert _folds(study, study.table["id"]).plan().benchmarks[0].sample.warnings == ()
 
 
+def test_an_infinite_fold_is_refused(study):
+    _folds(study, study.table["id"])
+    (file := study.folder / "folds.csv").write_text(file.read_text().replace("S7000,0", "S7000,inf"))
+    assert "a fold that is infinite" in study.refusal()
+
+
 def test_a_misspelt_row_of_a_split_is_refused(study):
     assert '"NYU_S7000", which is not how' in _folds(study, ["NYU_S7000", *study.table["id"][1:]]).refusal()
 
