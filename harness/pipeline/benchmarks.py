@@ -46,7 +46,7 @@ def plan_benchmark(
         with faults.at("models"):
             _check_covariates(model, table, datasets)
     with faults.at():
-        selections = select(datasets, table)
+        selections = select(datasets, table, registry)
     faults.raise_any()
     sample = make_sample(selections, table, [column for model in models for column in model.recipe.traits.columns])
     kinds = {target.kind for target in sample.targets}
@@ -111,7 +111,7 @@ def _check_covariates(model: CheckedModel, table: Benchmark, datasets: Sequence[
             )
     for dataset in datasets:
         for column in columns:
-            dataset.column(column)
+            dataset.cells(column)
 
 
 def _entrant(

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..interface.arrays import Floats, Indices
 from ..interface.faults import InputError
+from ..interface.identifiers import in_natural_order
 from ..interface.metrics import Scored
 from ..results.record import BenchmarkRecord
 
@@ -94,7 +95,8 @@ def count_subjects(targets: Sequence[Tested]) -> int:
 def number_groups(targets: Sequence[Tested]) -> list[Indices]:
     """For each target, its rows' groups. They count from 0 by their first identifier, whatever the order of rows."""
     subjects, groups = _encode(targets, "subject"), _encode(targets, "group")
-    rank = as_array(pc.sort_indices(subjects.dictionary)).argsort()
+    names = subjects.dictionary.to_pylist()
+    rank = np.argsort(sorted(range(len(names)), key=lambda row: in_natural_order(names[row])))
     group = as_array(groups.indices)
     first = np.full(len(groups.dictionary), len(rank))
     np.minimum.at(first, group, rank[as_array(subjects.indices)])

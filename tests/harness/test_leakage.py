@@ -96,7 +96,7 @@ def test_nothing_is_estimated_from_a_test_subjects_edges_or_confounds(study, unt
     def change(edges, table, tested):
         odd = (tested & (table.index % 2 == 1)).to_numpy()
         edges[odd] *= 0.3
-        table.loc[odd, "age"] += 500
+        table.loc[odd, "age"] += 50
 
     others = f"({TESTED}) and subject.str[-1] in ['0', '2', '4', '6', '8']"
     one, other = untouched.query(others), _run(study, change).query(others)

@@ -218,12 +218,13 @@ def test_adding_or_reordering_models_changes_no_score_interval_or_p(folds):
     assert {row.p for row in before.comparisons} < {row.p for row in after.comparisons}
 
 
-def test_the_bootstrap_follows_the_seed_and_not_the_order_of_rows():
+def test_the_bootstrap_follows_the_seed_and_not_the_order_or_spelling_of_rows():
     stored = simulate(60, 1, 1, None, groups=np.arange(60) // 2)
     shuffled = replace(stored, predictions=stored.predictions.take(np.random.default_rng(0).permutation(60)))
     reseeded = replace(stored, run=stored.run.model_copy(update={"seed": 1}))
-    first, same, other = (standings(each).scores[0].low for each in (stored, shuffled, reseeded))
-    assert first == pytest.approx(same, rel=1e-12) != other
+    unpadded = replace(stored, predictions=stored.predictions.set_column(5, "subject", [list(map(str, range(60)))]))
+    first, *same, other = (standings(each).scores[0].low for each in (stored, shuffled, unpadded, reseeded))
+    assert first == pytest.approx(same[0], rel=1e-12) == same[1] != other
 
 
 @pytest.mark.parametrize("folds", [4, None])

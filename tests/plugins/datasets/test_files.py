@@ -81,8 +81,8 @@ def test_each_session_is_a_row_of_one_person(load, truth):
     assert load(connectomes=options["connectomes"]).persons == cohort.persons
     with pytest.raises(InputError, match="session: required"):
         load("age", **options | {"session": None})
-    with pytest.raises(InputError, match='several rows for "1"'):
-        load("age", **options | {"session": None, "connectomes": "sub-{subject}_ses-*.npy"})
+    averaged = load("age", **options | {"session": None, "connectomes": "sub-{subject}_ses-*.npy"})
+    assert averaged.phenotypes.age["1"].dropna().tolist() == [32, 30]
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,6 @@ def test_region_names_keep_their_number_and_order(files, content, form):
 
 def test_an_absent_column_names_the_table(bench):
     bench()
-    Path("table.csv").write_text("id,Score\n8,1\n")
-    with pytest.raises(InputError, match=r'no column "score" in table.csv. Did you mean "Score"'):
+    Path("table.csv").write_text("id,scores\n8,1\n")
+    with pytest.raises(InputError, match=r'no column "score" in table.csv. Did you mean "scores"'):
         harness.bench("benchmarks.toml")
