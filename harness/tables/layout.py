@@ -107,7 +107,8 @@ def _is_row_of_numbers(cells: list[str], below: list[str]) -> bool:
     if len(set(names)) == len(names) > 1 and all(map(str.isdigit, names)) and not corner.startswith("#"):
         # Regions' numbers head the columns if they stand beside the heading of a column of labels, or lack one.
         blank_diagonal = not below[-1] and all(map(str.isdigit, below[:-1]))
-        if len(cells) == len(below) - 1 or (is_word(corner) and below[0].isdigit() if corner else not blank_diagonal):
+        heads_numbers = is_word(corner) and not is_word(below[0])
+        if len(cells) == len(below) - 1 or (heads_numbers if corner else not blank_diagonal):
             return False
     numbers = [cell for cell in cells if cell and not is_word(cell)]
     as_wide = len(cells) == len(below) and any(map(_FRACTION.search, numbers))
