@@ -38,7 +38,7 @@ def open_delimited(path: Path, identifiers: Sequence[str], encoding: str) -> She
     elif not "".join(names[len(first) :] + first[len(names) :]).strip():
         names = [*names, *[""] * len(first)][: len(first)]  # Only the header, or only the rows, end in separators.
     padded = separator == " " or any(f'{separator} "' in line for line in head) or f"{separator} " in head[header]
-    skipped, block = header + 1 + "".join(names).count("\n"), max(1 << 20, 8 * max(map(len, head)))
+    skipped, block = header + 1 + "".join(names).count("\n"), max(1 << 22, 8 * max(map(len, head)))
     body = _Body(path, encoding, separator, len(names), skipped, block, padded)
     # Other columns never settle a number. But where they contradict a tab or a semicolon, that settles none either.
     mark = usual_decimal_mark(separator)

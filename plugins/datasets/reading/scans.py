@@ -21,7 +21,7 @@ from .patterns import Scan
 from .runs import Layout, Run, connectome_run, series_run
 from .series import find_time_axis
 
-_BATCH_BYTES = 1_000_000
+_BATCH_BYTES = 2_000_000
 
 
 def read_scans(scans: Sequence[Scan], form: Format, request: Request) -> Parsed:
@@ -101,7 +101,7 @@ def _read_runs(scans: Sequence[Scan], form: Format, request: Request) -> Iterato
     """Each scan's runs, or what is wrong with their files. Small files are read in batches."""
     sample = scans[:: max(1, len(scans) // 8)]
     largest = max(sum(path.stat().st_size for path in scan.runs if path.is_file()) for scan in sample)
-    step = min(128, max(1, _BATCH_BYTES // max(1, largest)))
+    step = min(256, max(1, _BATCH_BYTES // max(1, largest)))
     batches = (scans[start : start + step] for start in range(0, len(scans), step))
     for number, batch in enumerate(in_threads(lambda some: _read_batch(some, form), batches, request.cores), 1):
         yield from batch
