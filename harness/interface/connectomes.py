@@ -1,13 +1,14 @@
-"""Read-only views of a cohort's edges."""
+"""Read-only access to a cohort's edges and time series."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .arrays import Edges, Floats, Indices
+from .faults import InputError
 
 T = TypeVar("T")
 
@@ -15,38 +16,76 @@ _CHUNK_VALUES = 2_000_000
 
 
 def region_count(edges: int) -> int:
-    """The most regions that have no more than this many edges."""
+    """The largest number of regions that have at most this many `edges` between them."""
     return (1 + math.isqrt(1 + 8 * edges)) // 2
 
 
 @dataclass(frozen=True, eq=False)
-class _Cohort:
-    """A benchmark's subjects within a dataset's array, and what has been computed from them."""
+class _CohortArrays:
+    """A benchmark's subjects within the arrays of one view, and what has been computed from them."""
 
     edges: Edges
     rows: Indices
+    regions: int
+    timeseries: Sequence[Edges] | None
     computed: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Connectomes:
-    """Some subjects of a cohort. Index it, with positions, a mask or a slice, for a view of fewer.
+    """Some subjects of a cohort. Index it with positions, a mask or a slice to get fewer of them.
 
-    Edges are finite, and in the order of `numpy.tril_indices(regions, -1)`.
+    Edges are finite, and in the order of `numpy.tril_indices(regions, -1)`. Where the view is a table of features,
+    or a transform has changed the number of columns, `edges` holds those features and `regions` is 0.
+
+    >>> connectomes = Connectomes.of(np.zeros((5, 6), np.float32))
+    >>> connectomes[:2].matrices.shape
+    (2, 4, 4)
     """
 
-    _cohort: _Cohort
+    _cohort: _CohortArrays
     rows: Indices
     """Each subject's position in the cohort, for looking up the results of `shared`."""
     covariates: Floats
-    """Subjects x covariates: the phenotypes in the model's `Traits.columns`, with text as indicators."""
+    """Subjects x covariates: the phenotypes in `Traits.columns`. A class has an indicator for each level but the first."""
+    covariate_names: tuple[str, ...] = ()
+    """The phenotype that each column of `covariates` comes from."""
+    _views: Mapping[str, _CohortArrays] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, edges: Edges, rows: Indices | None = None, covariates: Floats | None = None) -> "Connectomes":
-        """A whole cohort: the given rows, or all, of a subjects x edges array, which is not copied."""
+    def of(
+        cls,
+        edges: Edges,
+        rows: Indices | None = None,
+        covariates: Floats | None = None,
+        *,
+        covariate_names: Sequence[str] = (),
+        timeseries: Sequence[Edges] | None = None,
+        features: bool = False,
+    ) -> "Connectomes":
+        """Make a whole cohort from arrays, which are not copied.
+
+        Args:
+            edges: Subjects x edges.
+            rows: The rows of `edges` that belong to the cohort. By default, all do.
+            covariates: The cohort's subjects x covariates.
+            covariate_names: The phenotype that each covariate comes from.
+            timeseries: A volumes x regions array for each row of `edges`.
+            features: Whether the columns are features, even if their number is that of a matrix's edges.
+        """
+        edges = np.asarray(edges, np.float32)
         rows = np.arange(len(edges)) if rows is None else rows
         covariates = np.empty((len(rows), 0)) if covariates is None else covariates
-        return cls(_Cohort(np.asarray(edges, np.float32), rows), np.arange(len(rows)), covariates)
+        regions = region_count(edges.shape[1])
+        regions = 0 if features or math.comb(regions, 2) != edges.shape[1] else regions
+        arrays = _CohortArrays(edges, rows, regions, timeseries)
+        return cls(arrays, np.arange(len(rows)), covariates, tuple(covariate_names))
+
+    @classmethod
+    def of_views(cls, views: Mapping[str, "Connectomes"]) -> "Connectomes":
+        """Join `views` of the same subjects, by name. The result has the edges and covariates of the first."""
+        first = next(iter(views.values()))
+        return replace(first, _views={name: view._cohort for name, view in views.items()}) if len(views) > 1 else first
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -56,14 +95,17 @@ class Connectomes:
 
     @property
     def edge_count(self) -> int:
+        """The number of columns in `edges`."""
         return int(self._cohort.edges.shape[1])
 
     @property
     def regions(self) -> int:
-        return region_count(self.edge_count)
+        """The number of regions, or 0 where the columns are features and not edges."""
+        return self._cohort.regions
 
     @property
     def cohort_size(self) -> int:
+        """The number of subjects in the whole cohort, which `rows` and `shared` refer to."""
         return len(self._cohort.rows)
 
     @property
@@ -73,7 +115,9 @@ class Connectomes:
 
     @property
     def matrices(self) -> Edges:
-        """Subjects x regions x regions, symmetric with a zero diagonal, as a new array."""
+        """Subjects x regions x regions, symmetric with a zero diagonal, as a new array. Declare `Traits.matrices`."""
+        if not self.regions:
+            raise InputError("it needs matrices, and was given features that are not the edges of a matrix.")
         lower = np.tril_indices(self.regions, -1)
         position = np.zeros((self.regions, self.regions), np.intp)
         position[lower] = position.T[lower] = np.arange(self.edge_count)
@@ -82,6 +126,21 @@ class Connectomes:
             np.take(self[part].edges, position, axis=1, out=matrices[part], mode="clip")
         np.einsum("sii->si", matrices)[:] = 0
         return matrices
+
+    @property
+    def timeseries(self) -> list[Edges]:
+        """A read-only volumes x regions array for each subject, mapped from disk. Declare `Traits.timeseries`.
+
+        Subjects may differ in their number of volumes.
+        """
+        if (series := self._cohort.timeseries) is None:
+            raise InputError("it uses time series without asking for them. Declare Traits(timeseries=True).")
+        return [series[row] for row in self._cohort.rows[self.rows].tolist()]
+
+    @property
+    def views(self) -> dict[str, "Connectomes"]:
+        """The same subjects in each of the model's views, by name. A single view has an empty name."""
+        return {name: replace(self, _cohort=arrays, _views={}) for name, arrays in self._views.items()} or {"": self}
 
     def edge_range(self, edges: slice) -> Edges:
         """Subjects x a run of edges, as a new array. It spares a model that works edge by edge a copy of them all."""
@@ -98,9 +157,10 @@ class Connectomes:
         The cohort includes test subjects, without targets. What a model takes from the result must equal what its
         own subjects alone would give. Treat the result as read-only.
         """
-        key = (function, arguments)
+        key = (function, arguments, *self._views.items())
         if key not in self._cohort.computed:
-            whole = Connectomes(self._cohort, np.arange(self.cohort_size), np.empty((self.cohort_size, 0)))
+            size = self.cohort_size
+            whole = Connectomes(self._cohort, np.arange(size), np.empty((size, 0)), (), self._views)
             self._cohort.computed[key] = function(whole, *arguments)
         result: T = self._cohort.computed[key]
         return result

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .arrays import Edges
 from .options import Options
@@ -24,6 +24,8 @@ class Request:
     seed: int = 0
     cores: int = 1
     progress: Callable[[int, int], None] = lambda done, total: None
+    timeseries: bool = False
+    """Whether a model asks for `Cohort.timeseries`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Cohort:
     """Connectomes and phenotypes. The core joins them by identifier, and counts whom it drops."""
 
     subjects: Sequence[str]
-    """Whose each row of `edges` is. Unique."""
+    """The subject identifier of each row of `edges`. No two are the same."""
     edges: Edges
     """Subjects x edges in the order of `numpy.tril_indices(regions, -1)`, NaN where missing. May be memory-mapped."""
     phenotypes: "pd.DataFrame"
@@ -66,6 +68,12 @@ class Cohort:
     """Sentences on how the files were read, for `harness check` and the methods. They name no subject or path."""
     spellings: Sequence[str] = ()
     """The identifiers as the user's tables spell them, for the results. By default, the index of `phenotypes`."""
+    features: Sequence[str] | None = None
+    """The name of each column, where `edges` holds a table of features and not the edges of a matrix."""
+    timeseries: Sequence[Edges] | None = None
+    """A volumes x regions array for each row of `edges`, where `Request.timeseries` asks. They may be memory-mapped."""
+    measure: str = ""
+    """What the edges measure, such as "correlation" or "partial", if known. No model is applied across measures."""
 
 
 class Dataset(Options):
@@ -75,6 +83,11 @@ class Dataset(Options):
     def target_sets(self) -> Mapping[str, tuple[str, ...]]:
         """Names that stand for several columns in a benchmark's `targets` and `require`."""
         return {}
+
+    @classmethod
+    def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
+        """The options of a view, from the dataset's own `options` and those that the view has `replaced`."""
+        return {**options, **replaced}
 
     @abstractmethod
     def load(self, request: Request) -> Cohort:

@@ -140,6 +140,12 @@ class Traits:
     """Phenotypes that it receives as `Connectomes.covariates`."""
     environment: tuple[str, ...] = ()
     """Whatever else changes its results, such as a back end. Part of the cache key, and of the provenance."""
+    matrices: bool = False
+    """It reads `Connectomes.matrices`, so a table of features is refused before any fit."""
+    timeseries: bool = False
+    """It reads `Connectomes.timeseries`, so a view without time series is refused before any fit."""
+    several_views: bool = False
+    """It reads `Connectomes.views`, so its `view` may be a list."""
 
 
 @dataclass(frozen=True)
@@ -149,11 +155,19 @@ class Workload:
     subjects: int
     """Training, validation and test subjects together."""
     regions: int
+    """0 where the model receives features that are not edges."""
     targets: int
+    features: int = 0
+    """The number of features, where they are not edges."""
+    views: int = 1
+    """How many views the model receives. `regions` and `features` describe the widest."""
+    volumes: int = 0
+    """The length of the longest time series, for a model that asks for them."""
 
     @property
     def edges(self) -> int:
-        return self.regions * (self.regions - 1) // 2
+        """The number of columns in `Connectomes.edges`."""
+        return self.features or self.regions * (self.regions - 1) // 2
 
 
 class Model(Options):
@@ -182,5 +196,5 @@ class Model(Options):
         return None
 
     def restore(self, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
-        """The predictor whose `state` was saved."""
+        """The predictor whose `state` was saved. `regions` is 0 where it was trained on other features than edges."""
         raise NotImplementedError

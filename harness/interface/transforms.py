@@ -4,20 +4,35 @@ from abc import abstractmethod
 
 from .arrays import Edges
 from .connectomes import Connectomes
-from .models import State
+from .models import State, Traits
 from .options import Options
 
 
 class Transform(Options):
-    """Replaces each subject's edges with as many other features, before a model sees them."""
+    """Replaces each subject's edges with other features, before a model or the next transform sees them.
+
+    Its fields are the options of its table. Features that are as many as the edges still count as edges.
+    """
 
     @abstractmethod
     def estimate(self, training: Connectomes) -> State:
-        """What `apply` needs, from the training subjects alone, and with no single subject's data."""
+        """The arrays that `apply` needs, from the `training` subjects alone. They hold no single subject's data."""
 
     @abstractmethod
     def apply(self, state: State, connectomes: Connectomes) -> Edges:
-        """Subjects x edges. Each subject's row depends on that subject and on `state` alone."""
+        """Subjects x features. Each subject's row depends on that subject and on `state` alone."""
+
+    @property
+    def traits(self) -> Traits:
+        """What it needs. Only `columns`, `matrices`, `timeseries` and `environment` apply to a transform."""
+        return Traits()
+
+    def output_width(self, features: int) -> int:
+        """The most features that it makes of so many `features`. It lets the core check a model before any fit."""
+        return features
 
     def check(self, cohort: Connectomes) -> None:
-        """Raise `InputError` if the cohort cannot be transformed. Called before the first fit."""
+        """Raise `InputError` if these subjects cannot be transformed.
+
+        Before the first fit, a model's first transform receives all subjects here, a few at a time.
+        """
