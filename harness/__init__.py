@@ -1,6 +1,8 @@
 """Benchmarks for predicting behaviour from brain connectivity. These names are the whole public interface."""
 
-from .api import bench, verify
+from .api.bench import bench
+from .api.evaluate import evaluate
+from .api.verify import verify
 from .interface.arrays import Edges, Floats, Indices, Mask
 from .interface.connectomes import Connectomes, region_count
 from .interface.datasets import Cohort, Dataset, Request
@@ -39,7 +41,7 @@ __all__ = [
     "Estimate", "Evidence", "Factories", "Faults", "Floats", "GivenSplit", "Grid", "Indices", "InnerSplit",
     "InputError", "Mask", "Metric", "Model", "OneOrMore", "Options", "Predictions", "Predictor", "Request", "Scored",
     "State", "Table", "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError",
-    "Workload", "WrittenNumber", "bench", "check_memory", "check_shape", "hookimpl", "in_threads", "listing",
-    "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects", "read_table",
-    "reading", "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
+    "Workload", "WrittenNumber", "bench", "check_memory", "check_shape", "evaluate", "hookimpl", "in_threads",
+    "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects",
+    "read_table", "reading", "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
 ]  # fmt: skip

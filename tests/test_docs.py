@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import harness
 from harness.cli.commands import app
 from harness.registry.discovery import Registry
-from harness.spec import tables
+from harness.spec import keys
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -89,7 +89,7 @@ def test_every_option_is_documented():
     registry = Registry.of(None)
     claims = [registry.claims(category).values() for category in ("models", "datasets", "transforms")]
     built_in = [entry.factory for each in claims for entries in each for entry in entries]
-    core = [tables.TopLevel, tables.DatasetKeys, tables.ModelKeys, tables.Benchmark, tables.Split, tables.Tune]
+    core = [keys.TopLevel, keys.DatasetKeys, keys.ModelKeys, keys.Benchmark, keys.Split, keys.Tune]
     options = {option for kind in built_in + core for option in getattr(kind, "model_fields", ())}
     code = " ".join(part for page in PAGES for part in re.findall(r"`[^`\n]+`", page.read_text("utf-8")))
     assert len(options) > 60

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api import VERIFIED_REGIONS
+from ..api.verify import VERIFIED_REGIONS
 from ..interface.faults import InputError
 from .terminal import console, plain_errors, say
 

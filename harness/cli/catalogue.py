@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..interface.faults import InputError
-from ..leaderboard.blocks import Block, Heading, Items, Table
+from ..leaderboard.blocks import Block, Heading, Items, TableBlock
 from ..registry.discovery import CATEGORIES, Registry
 
 
@@ -11,19 +11,19 @@ def describe_plugins(registry: Registry) -> Iterator[Block]:
     for category in CATEGORIES:
         yield Heading(category.capitalize(), 2)
         rows = [
-            [name, entry.source.label, "any" if entry.options is None else ", ".join(entry.options)]
+            [name, plugin.source.label, "any" if plugin.option_names is None else ", ".join(plugin.option_names)]
             for name, claims in registry.claims(category).items()
-            for entry in claims
+            for plugin in claims
         ]
         if category == "splits":
-            yield Table(["suffix", "origin"], [row[:2] for row in rows], 2)
+            yield TableBlock(["suffix", "origin"], [row[:2] for row in rows], 2)
         else:
-            yield Table(["name", "origin", "options"], rows, 3)
+            yield TableBlock(["name", "origin", "options"], rows, 3)
     problems = [f"{source.label} failed to load: {why}" for source, why in registry.broken.items()]
     for category in CATEGORIES:
         for name in registry.claims(category):
             try:
-                registry.entry(category, name)
+                registry.plugin(category, name)
             except InputError as conflict:
                 problems.append(str(conflict))
     if problems:

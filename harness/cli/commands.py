@@ -11,6 +11,7 @@ from typing import Annotated, TextIO
 
 import typer
 
+from ..interface.reporter import Reporter
 from ..interface.writing import write_atomically
 from . import authoring
 from .terminal import console, plain_errors, say
@@ -53,18 +54,20 @@ def bench(
 ) -> None:
     """Run what is not cached, then print and write the leaderboard."""
     with plain_errors(debug, "Stopped. Finished fits are cached: run the same command to go on."):
-        from ..pipeline.bench import Settings, run_benchmarks
+        from ..pipeline.bench import run_file
+        from ..pipeline.settings import Settings
         from .progress import ShownProgress
 
         settings = Settings(out, jobs, device.value, cluster, fresh, only or (), model or ())
         with ShownProgress() as progress:
-            results = run_benchmarks(file, settings, progress)
+            results = run_file(file, settings, progress)
         from ..leaderboard.terminal import print_leaderboard
 
         print_leaderboard(results.leaderboard, console())
         for failed in results.failures:
-            say(failed.log.read_text("utf-8") if debug else "")
+            say(failed.details if debug else "")
             say(f"{failed.benchmark}: {failed.model} failed: {failed.reason}\n  Its log is {failed.log}", "red")
+        assert results.folder
         page = results.folder / "leaderboard" / "index.html"
         say(f"\n{results.fits_run:,} fits run, {results.fits_cached:,} cached. The leaderboard is {page}")
     raise typer.Exit(1 if results.failures else 0)
@@ -101,20 +104,14 @@ def plugins(
     debug: Debug = False,
 ) -> None:
     """List models, datasets, metrics, comparators and transforms, and plugins that failed to load."""
-    with plain_errors(debug), contextlib.ExitStack() as stack:
+    with plain_errors(debug):
         from ..leaderboard.terminal import print_blocks
-        from ..registry.discovery import Registry
-        from ..running.containment import streams_kept
+        from ..spec.opening import open_file, open_tables
         from .catalogue import describe_plugins
 
-        home, shown = None, console()
-        if file:
-            from ..pipeline.opening import opened
-
-            home = stack.enter_context(opened(file))[0].home
-        with streams_kept():
-            registry = Registry.of(home)
-        print_blocks(describe_plugins(registry), shown)
+        shown = console()
+        with open_file(file, Reporter()) if file else open_tables({}, Path(), Reporter()) as (spec, _):
+            print_blocks(describe_plugins(spec.registry), shown)
 
 
 app.add_typer(authoring.new, name="new")
@@ -127,8 +124,8 @@ def report(
 ) -> None:
     """Rebuild the leaderboard from DIR/subjects/, without data or model plugins."""
     with plain_errors(debug):
+        from ..leaderboard import report
         from ..leaderboard.terminal import print_leaderboard
-        from ..pipeline import report
         from .progress import ShownProgress
 
         with ShownProgress() as progress:
@@ -168,13 +165,14 @@ def predict(
     """Apply a saved model to a dataset."""
     with plain_errors(debug):
         from ..leaderboard.files import inert
-        from ..pipeline import predict
+        from ..saved.predict import predict
+        from ..saved.prediction_file import check_replaceable
         from .progress import ShownProgress
 
         if out:
-            predict.check_replaceable(out)
+            check_replaceable(out)
         with ShownProgress() as progress:
-            predicted = predict.predict(model, file, dataset, progress)
+            predicted = predict(model, file, dataset, progress)
         with _opened_for_results(out) as stream:
             csv.writer(stream, lineterminator="\n").writerows(map(inert, row) for row in predicted.rows())
         for note in predicted.notes:

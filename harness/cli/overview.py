@@ -5,28 +5,32 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..cohort.sample import Sample
+from ..cohort.sample_view import SampleView
 from ..experiments.plan import BenchmarkPlan
 from ..leaderboard.blocks import Block, Heading, Items, Paragraph, table
 from ..leaderboard.numbers import joined
 from ..pipeline.inspection import Checked
-from ..pipeline.planning import memory_of_fit
 
 
 def describe_check(checked: Checked) -> Iterator[Block]:
-    for plan in checked.plan.benchmarks:
-        sample, source = plan.sample, checked.plan.sources[plan.sample.datasets[0]]
+    for plan in checked.study.benchmarks:
+        sample, source = plan.sample, checked.study.datasets[plan.sample.datasets[0]]
         yield Heading(plan.name, 2)
         groups = f" in {len(sample.group_names):,} groups" if len(sample.group_names) < len(sample) else ""
         by = f" (by {', '.join(sample.grouped_by)})" if sample.grouped_by else ""
         origin = " and ".join(sample.datasets) + (" (simulated data)" if source.record.simulated else "")
         lacking = int(np.isnan(sample.values).all(axis=1).sum())
         unused = f" {lacking:,} of them have no target, and are not counted in the results." if lacking else ""
-        yield Paragraph(f"{len(sample):,} subjects{groups}{by} from {origin}, with {sample.regions:,} regions.{unused}")
-        yield from [Paragraph(" ".join(sample.how_read))] if sample.how_read else []
+        size = "".join(f", with {_size(view)}" for view in sample.views.values() if not view.name)
+        yield Paragraph(f"{len(sample):,} subjects{groups}{by} from {origin}{size}.{unused}")
+        for view in sample.views.values():
+            sentences = [f"The view {view.name} has {_size(view)}."] * bool(view.name) + list(view.how_read)
+            yield from [Paragraph(" ".join(sentences))] if sentences else []
         dropped = [f"{count:,} dropped: {reason}" for reason, count in sample.dropped.items()]
         yield from [Items(tuple(dropped))] if dropped else []
         yield from table(["column", "role", "coded as", "missing"], _columns(plan), 3)
-        yield from _missing_edges(sample)
+        for view in sample.views.values():
+            yield from _missing_edges(sample, view)
         yield Paragraph(f"Split: {plan.folds.description}. Metrics: {', '.join(plan.metrics)}.")
         yield from table(["repeat", "fold", "train", "validation", "test", "inner splits"], _folds(plan), 0, most=20)
         yield from table(["model", "fits", "cached", "to run", "memory of one worker"], _fits(plan, checked), 1)
@@ -35,7 +39,7 @@ def describe_check(checked: Checked) -> Iterator[Block]:
 
 
 def _columns(plan: BenchmarkPlan) -> Iterator[list[str]]:
-    covariates = dict.fromkeys(coding.column for entrant in plan.entrants for coding in entrant.codings)
+    covariates = dict.fromkeys(coding.column for model in plan.models for coding in model.codings)
     for role, names in ("target", plan.table.targets), ("confound", plan.table.confounds), ("covariate", covariates):
         for column in (plan.sample.columns[name] for name in names):
             known = column.numbers[~np.isnan(column.numbers)]
@@ -54,20 +58,26 @@ def _columns(plan: BenchmarkPlan) -> Iterator[list[str]]:
             yield [column.name, role, coded, f"{(~column.present).sum():,}"]
 
 
-def _missing_edges(sample: Sample) -> Iterator[Block]:
+def _size(view: SampleView) -> str:
+    return f"{view.regions:,} regions" if view.regions else f"{view.width:,} features"
+
+
+def _missing_edges(sample: Sample, view: SampleView) -> Iterator[Block]:
     """By group, since the pattern of zeros can betray a site."""
-    affected = sample.missing_edges > 0
-    if removed := sample.names_of(~sample.kept_regions):
-        yield Paragraph(f"Removed for all subjects, since some lack signal there: region {joined(removed)}.")
+    affected, where = view.missing > 0, f"View {view.name}: " if view.name else ""
+    unit, filling = ("edges", "0") if view.regions else ("values", "the training subjects' mean")
+    if removed := view.names_of(~view.kept_regions):
+        yield Paragraph(f"{where}Removed for all subjects, since some lack signal there: region {joined(removed)}.")
     if not affected.any():
-        yield Paragraph(f"No {'other ' * bool(removed)}edges are missing.")
+        yield Paragraph(f"{where}No {'other ' * bool(removed)}{unit} are missing.")
         return
-    yield Paragraph(f"{affected.sum():,} subjects have {sample.missing_edges.sum():,} missing edges, which become 0.")
+    counts = f"{affected.sum():,} subjects have {view.missing.sum():,} missing {unit}"
+    yield Paragraph(f"{where}{counts}, which become {filling}.")
     if sample.grouped_by:
-        sizes, subjects, edges = (np.bincount(sample.groups, each) for each in (None, affected, sample.missing_edges))
+        sizes, subjects, edges = (np.bincount(sample.groups, each) for each in (None, affected, view.missing))
         worst = (group for group in np.argsort(-edges, kind="stable") if edges[group])
         rows = ([sample.group_names[one], *(f"{each[one]:,.0f}" for each in (sizes, subjects, edges))] for one in worst)
-        yield from table(["group", "subjects", "with missing edges", "missing edges"], rows, 1, most=20)
+        yield from table(["group", "subjects", f"with missing {unit}", f"missing {unit}"], rows, 1, most=20)
 
 
 def _folds(plan: BenchmarkPlan) -> Iterator[list[str]]:
@@ -77,7 +87,7 @@ def _folds(plan: BenchmarkPlan) -> Iterator[list[str]]:
 
 
 def _fits(plan: BenchmarkPlan, checked: Checked) -> Iterator[list[str]]:
-    for entrant in plan.entrants:
-        fits, cached = checked.fits[entrant], checked.cached.get(entrant, 0)
-        memory = f"{memory_of_fit(entrant) / 1e9:,.1f} GB" if entrant.columns else "not applicable"
-        yield [entrant.name, f"{fits:,}", f"{cached:,}", f"{fits - cached:,}", memory]
+    for model in plan.models:
+        fits, cached = checked.fits[model], checked.cached.get(model, 0)
+        memory = f"{model.worker_bytes / 1e9:,.1f} GB" if model.columns else "not applicable"
+        yield [model.name, f"{fits:,}", f"{cached:,}", f"{fits - cached:,}", memory]

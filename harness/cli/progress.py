@@ -9,15 +9,14 @@ from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from ..fits.task import Entrant
+from ..interface.reporter import ModelName, Reporter
 from ..leaderboard.blocks import printable
-from ..running.runner import Watcher
 from .terminal import console, say
 
 _SECONDS_BETWEEN_LINES = 60
 
 
-class ShownProgress(Watcher):
+class ShownProgress(Reporter):
     def __init__(self) -> None:
         self._console = console(stderr=True)
         self._bars = Progress(
@@ -32,9 +31,9 @@ class ShownProgress(Watcher):
         )
         self._entered = contextlib.ExitStack()
         self._ids: dict[object, TaskID] = {}
-        self._totals: Mapping[Entrant, int] = {}
-        self._done: Counter[Entrant] = Counter()
-        self._ran: Counter[Entrant] = Counter()
+        self._totals: Mapping[ModelName, int] = {}
+        self._done: Counter[ModelName] = Counter()
+        self._ran: Counter[ModelName] = Counter()
         self._last_line = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -55,27 +54,27 @@ class ShownProgress(Watcher):
             self._bar(dataset, f"Reading {dataset}", total), completed=done, total=total, visible=done < total
         )
 
-    def planned(self, fits: Mapping[Entrant, int]) -> None:
+    def planned(self, fits: Mapping[ModelName, int]) -> None:
         self._totals = fits
         self._bar(None, "All fits", sum(fits.values()))
 
-    def finished(self, entrant: Entrant, cached: bool) -> None:
-        if entrant not in self._totals:
+    def finished(self, model: ModelName, cached: bool) -> None:
+        if model not in self._totals:
             return
-        self._done[entrant] += 1
-        self._ran[entrant] += not cached
-        done, total = self._done[entrant], self._totals[entrant]
+        self._done[model] += 1
+        self._ran[model] += not cached
+        done, total = self._done[model], self._totals[model]
         if self._console.is_terminal:
             self._bars.advance(self._ids[None])
-            if not cached or entrant in self._ids:
-                self.status(entrant, "")
-        elif self._ran[entrant] and (done == total or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES):
+            if not cached or model in self._ids:
+                self.status(model, "")
+        elif self._ran[model] and (done == total or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES):
             self._last_line = time.monotonic()
-            say(f"{entrant.benchmark}: {entrant.name}: {done:,} of {total:,} fits", on=self._console)
+            say(f"{model}: {done:,} of {total:,} fits", on=self._console)
 
-    def status(self, entrant: Entrant, text: str) -> None:
-        done, total = self._done[entrant], self._totals[entrant]
-        bar = self._bar(entrant, f"{entrant.benchmark}: {entrant.name}", total)
+    def status(self, model: ModelName, text: str) -> None:
+        done, total = self._done[model], self._totals[model]
+        bar = self._bar(model, str(model), total)
         self._bars.update(bar, completed=done, status=text, visible=done < total)
 
     def _bar(self, key: object, description: str, total: int) -> TaskID:

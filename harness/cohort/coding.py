@@ -31,14 +31,15 @@ class Coding:
         """Subjects x `width`, NaN where missing."""
         if not self.levels:
             if column.words.any():
-                raise InputError(f'"{self.column}" holds text, and the model was fitted to numbers. Code it alike.')
+                raise InputError(f'"{self.column}" holds text, and the model was fitted to numbers. Write numbers.')
             return column.numbers[:, None]
         labels, codes = column.levels
         position = {level.casefold(): code for code, level in enumerate(self.levels)}
         if new := [label for label in labels if label.casefold() not in position]:
             raise InputError(
-                f'"{self.column}" holds {listing(new)}, and the model knows {listing(self.levels)}. Code it alike, '
-                "or leave out those subjects. Without a confound's column, the predictions are residuals."
+                f'"{self.column}" holds {listing(new)}, and the model knows {listing(self.levels)}. Use those '
+                "labels, or leave out the subjects who have others. Without a confound's column, the predictions are "
+                "residuals."
             )
         recoded = np.array([*(position[label.casefold()] for label in labels), -1])[codes, None]
         return np.where(recoded < 0, np.nan, recoded == np.arange(1, len(self.levels)))
@@ -51,6 +52,11 @@ def encode(codings: Sequence[Coding], columns: Sequence[Column], subjects: int) 
     return np.hstack(
         [np.empty((subjects, 0)), *(one.apply(column) for one, column in zip(codings, columns, strict=True))]
     )
+
+
+def covariate_names(codings: Sequence[Coding]) -> tuple[str, ...]:
+    """The phenotype that each column of `encode` comes from."""
+    return tuple(coding.column for coding in codings for _ in range(coding.width))
 
 
 def as_numbers(target: Target, values: Floats) -> Floats:

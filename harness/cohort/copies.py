@@ -4,7 +4,7 @@ Subjects are compared by the correlation of a sample of their edges, each standa
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +54,12 @@ def find_copies(sampled: Edges, digests: NDArray[np.bytes_]) -> Copies:
     if np.mean(np.bincount(found.near)[found.near] > 1) > _MANY and chance.min() < beyond_relatives:
         found = _linked(centred, unit, chance)
     return Copies(found.same[exact], found.near[exact])
+
+
+def in_any_view(found: Iterable[Copies], subjects: int) -> Copies:
+    """Joins the copies that were `found` in each view of the same subjects."""
+    views = list(found)
+    return Copies(link([one.same for one in views], subjects), link([one.near for one in views], subjects))
 
 
 def _linked(centred: Edges, unit: Edges, least: Edges) -> Copies:

@@ -17,7 +17,10 @@ _CHUNK_VALUES = 500_000
 
 @dataclass(frozen=True, eq=False)
 class CleanEdges:
-    """Some rows of a dataset's array, read with missing edges as 0 and without the removed regions."""
+    """Some rows of a dataset's array, read with missing edges as 0 and without the removed regions.
+
+    A table of features has no regions. Its missing values stay NaN, since each fold fills them for itself.
+    """
 
     source: Edges
     rows: Indices
@@ -28,11 +31,12 @@ class CleanEdges:
 
     @property
     def edge_count(self) -> int:
-        return math.comb(int(self.regions.sum()), 2)
+        return math.comb(int(self.regions.sum()), 2) if len(self.regions) else int(self.source.shape[1])
 
     def chunks(self, subjects: Indices | None = None) -> Iterator[Edges]:
         for chunk in self.raw_chunks(subjects):
-            chunk[np.isnan(chunk)] = 0
+            if len(self.regions):
+                chunk[np.isnan(chunk)] = 0
             yield chunk
 
     def raw_chunks(self, subjects: Indices | None = None) -> Iterator[Edges]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..interface.faults import InputError, listing
 from ..interface.identifiers import subject_key
 from ..tables.subjects import SubjectSheet, read_subject_sheet
-from .loading import Loaded
+from .loading import LoadedView
 from .strangers import known_subjects, misspelt
 
 _FLAGS = {
@@ -22,7 +22,7 @@ class Excluded(NamedTuple):
     warnings: list[str]
 
 
-def read_excluded(path: Path, datasets: Sequence[Loaded]) -> Excluded:
+def read_excluded(path: Path, datasets: Sequence[LoadedView]) -> Excluded:
     if not path.is_file():
         raise InputError(f'no file "{path}". Paths are relative to the benchmarks file.')
     sheet, known = read_subject_sheet(path, datasets[0].encoding), known_subjects(datasets)
@@ -47,7 +47,7 @@ def read_excluded(path: Path, datasets: Sequence[Loaded]) -> Excluded:
     return Excluded(listed, [warning] if strangers else [])
 
 
-def _check_means_everyone(path: Path, sheet: SubjectSheet, dataset: Loaded) -> None:
+def _check_means_everyone(path: Path, sheet: SubjectSheet, dataset: LoadedView) -> None:
     """A sheet from quality control marks some of its rows, or some of a person's visits."""
     for name, cells in sheet.beside:
         if name.casefold() in _VISITS and dataset.cohort.persons is not None:

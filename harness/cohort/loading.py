@@ -1,4 +1,4 @@
-"""Loads a dataset through its plugin, and joins its connectomes to its phenotypes by identifier."""
+"""Loads one view of a dataset through its plugin, and joins its connectomes to its phenotypes by identifier."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,28 +11,33 @@ from ..interface.connectomes import region_count
 from ..interface.datasets import Cohort, Dataset, Request
 from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.identifiers import in_natural_order, match_subjects
-from ..interface.limits import check_shape
-from ..spec.tables import DatasetKeys
+from ..interface.limits import MOST_FEATURES, check_memory, check_shape
+from ..spec.keys import DatasetKeys
 from ..tables import WrittenNumber
 from .cell_checks import CellChecks
 from .columns import Column, label_of
+from .edge_summary import EdgeSummary
 from .edges import CleanEdges
 from .missing_regions import clean_edges
-from .survey import Survey
+from .series import CleanSeries, clean_series
 from .table_rows import respelled, row_owners
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
+class LoadedView:
     """The subjects who have a connectome, sorted by identifier, so that the order of rows changes nothing."""
 
     name: str
+    """The dataset's."""
+    view: str
     cohort: Cohort
     subjects: Sequence[str]
     """As the phenotypes spell them."""
     persons: Sequence[str]
     edges: CleanEdges
-    survey: Survey
+    series: CleanSeries | None
+    """Where a model asks for them, and the plugin has them."""
+    summary: EdgeSummary
     owners: Indices
     """For each row of phenotypes, in rising order, its subject's position. A subject may have none, or several."""
     columns: Mapping[str, Column]
@@ -49,7 +54,10 @@ class Loaded:
 
     @property
     def region_names(self) -> tuple[str, ...] | None:
+        """Of the regions that are kept, or of the features."""
         names = self.cohort.regions
+        if self.cohort.features is not None:
+            return tuple(map(str, self.cohort.features))
         return (
             None
             if names is None
@@ -60,7 +68,7 @@ class Loaded:
         """The subjects who have one of these rows of phenotypes."""
         return np.bincount(self.owners[rows], minlength=len(self.subjects)) > 0
 
-    def picked(self, rows: Mask, subjects: Mask) -> "Loaded":
+    def picked(self, rows: Mask, subjects: Mask) -> "LoadedView":
         """As one benchmark sees it: its `subjects` have only these of their rows."""
         kept = rows | ~subjects[self.owners]
         columns = self.columns if kept.all() else {name: column[kept] for name, column in self.columns.items()}
@@ -107,9 +115,9 @@ class Loaded:
         return found
 
 
-def load_dataset(
-    name: str, made: object, keys: DatasetKeys, request: Request, labels: Collection[str], faults: Faults
-) -> Loaded:
+def load_view(
+    name: str, view: str, made: object, keys: DatasetKeys, request: Request, labels: Collection[str], faults: Faults
+) -> LoadedView:
     """`labels` are the columns that only name things, where numbers and words may mix. Their faults go to `faults`."""
     declared: dict[str, Mapping[Any, object]] = {"kinds": keys.kinds, "missing": keys.missing, "valid": keys.valid}
     named = [column for table in declared.values() for column in table if column is not None]
@@ -133,7 +141,11 @@ def load_dataset(
     }
     spare = len({table[row] for row in np.flatnonzero(owners < 0).tolist()})
     encoding = getattr(made, "encoding", "utf-8-sig")
-    loaded = Loaded(name, cohort, subjects, persons, edges, found, owners[rows], columns, spare, encoding)
+    given = cohort.timeseries if request.timeseries and regions else None
+    series = None if given is None else clean_series(given, order, scans, regions)
+    loaded = LoadedView(
+        name, view, cohort, subjects, persons, edges, series, found, owners[rows], columns, spare, encoding
+    )
     for key, by_column in declared.items():
         for title in filter(None, by_column):
             with faults.at(f"datasets.{name}.{key}"):
@@ -197,6 +209,9 @@ def _checked_regions(cohort: Cohort, subjects: Sequence[str]) -> int:
         raise InputError(
             f"it has {len(subjects):,} subjects and edges of shape {np.shape(cohort.edges)}. Give one row each."
         )
+    if cohort.features is not None:
+        _check_features(cohort.features, *cohort.edges.shape)
+        return 0
     regions = region_count(edges := cohort.edges.shape[1])
     if edges < 1 or regions * (regions - 1) != 2 * edges:
         raise InputError(f"{edges:,} edges are not the lower triangle of any matrix. Leave out the diagonal.")
@@ -204,3 +219,12 @@ def _checked_regions(cohort: Cohort, subjects: Sequence[str]) -> int:
     if cohort.regions is not None and len(cohort.regions) != regions:
         raise InputError(f"it names {len(cohort.regions):,} regions, and its edges are those of {regions:,}.")
     return regions
+
+
+def _check_features(names: Sequence[str], subjects: int, features: int) -> None:
+    if len(names) != features or not features:
+        raise InputError(f"it names {len(names):,} features, and its table has {features:,}. Name each column.")
+    if features > MOST_FEATURES:
+        raise InputError(f"it has {features:,} features, and the limit is {MOST_FEATURES:,}. Use fewer.")
+    check_shape(subjects, 0)
+    check_memory(4 * subjects * features, f"holding {subjects:,} subjects x {features:,} features", "Use fewer")

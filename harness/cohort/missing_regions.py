@@ -10,16 +10,18 @@ import numpy as np
 
 from ..interface.arrays import Mask
 from ..interface.faults import InputError, listing
+from .edge_summary import EdgeSummary, summarise
 from .edges import CleanEdges
-from .survey import Survey, survey
 
 MOST_LACKING = 0.02
 """The share of subjects who may lack a region that is kept."""
 
 
-def clean_edges(edges: CleanEdges, subjects: Sequence[str], impute: str) -> tuple[CleanEdges, Survey]:
-    found = survey(edges, subjects)
+def clean_edges(edges: CleanEdges, subjects: Sequence[str], impute: str) -> tuple[CleanEdges, EdgeSummary]:
+    found = summarise(edges, subjects)
     lacking, kept = found.lacking[found.usable], edges.regions
+    if not len(kept):  # A table of features.
+        return edges, found
     if impute == "drop-regions":
         kept = lacking.sum(axis=0) == 0
         if not kept.all() and kept.sum() < 3:
@@ -31,17 +33,19 @@ def clean_edges(edges: CleanEdges, subjects: Sequence[str], impute: str) -> tupl
     return with_regions(edges, found, subjects, kept)
 
 
-def with_regions(edges: CleanEdges, found: Survey, subjects: Sequence[str], kept: Mask) -> tuple[CleanEdges, Survey]:
+def with_regions(
+    edges: CleanEdges, found: EdgeSummary, subjects: Sequence[str], kept: Mask
+) -> tuple[CleanEdges, EdgeSummary]:
     """With only the `kept` ones of the source's regions. A subject who lacked most edges stays unusable."""
     if (kept == edges.regions).all():
         return edges, found
     edges = replace(edges, regions=kept)
-    narrower = survey(edges, subjects)
+    narrower = summarise(edges, subjects)
     narrower.missing[~found.usable] = edges.edge_count
     return edges, narrower
 
 
-def _without_common_gaps(kept: Mask, found: Survey) -> Mask:
+def _without_common_gaps(kept: Mask, found: EdgeSummary) -> Mask:
     """Also removes one region of each single edge that many subjects lack, far more than lack the other edges."""
     common = found.gaps > max(MOST_LACKING * found.usable.sum(), 5 + 4 * np.median(found.gaps))
     ends, kept = np.array(np.tril_indices(len(kept), -1))[:, common], kept.copy()
@@ -50,7 +54,7 @@ def _without_common_gaps(kept: Mask, found: Survey) -> Mask:
     return kept
 
 
-def _too_many(kept: Mask, found: Survey, subjects: Sequence[str]) -> InputError:
+def _too_many(kept: Mask, found: EdgeSummary, subjects: Sequence[str]) -> InputError:
     cost = np.where(found.usable, found.missing, 0)
     worst = np.argsort(-cost, kind="stable")[: min(5, np.count_nonzero(cost))].tolist()
     return InputError(

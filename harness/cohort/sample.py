@@ -2,27 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
 from ..interface.arrays import Floats, Indices, Mask
-from ..interface.digests import digest
 from ..interface.faults import Faults, InputError, listing
 from ..interface.identifiers import may_identify, subject_key
 from ..interface.limits import MOST_TARGETS
 from ..interface.models import Target
-from ..spec.tables import Benchmark
+from ..spec.keys import Benchmark
 from .coding import Coding, encode
 from .columns import Column
-from .copies import centred_edges, find_copies
+from .copies import in_any_view
 from .groups import link
 from .near_copies import regroup
 from .number_codes import check_not_a_code
 from .other_cohort import check_other_cohort
+from .sample_view import SampleView, check_holds_no_target, copies_in
 from .selection import Selection
 
 _MOST_CLASSES = 1000
@@ -39,12 +38,10 @@ class Sample:
     subjects: Sequence[str]
     datasets: tuple[str, ...]
     """The training dataset, and then the `test_dataset` if there is one."""
-    rows: tuple[Indices, ...]
-    """For each dataset, which of its subjects are here."""
-    kept_regions: Mask
-    """Which of the dataset's regions are used."""
-    region_names: tuple[str, ...]
-    """Of all the dataset's regions: their names, or else their numbers from 1."""
+    external: Mask
+    """Who comes from the `test_dataset`."""
+    views: Mapping[str, SampleView]
+    """Those that the benchmark's models use, in the order of the file."""
     groups: Indices
     group_names: Sequence[str]
     grouped_by: tuple[str, ...]
@@ -69,36 +66,16 @@ class Sample:
     """Subjects who were put in one group with a near copy."""
     separated_copies: int
     """Test subjects with a near copy on the other side of a given split."""
-    missing_edges: Indices
-    distances: Floats
-    """About how far each subject's connectome lies from the mean one."""
-    how_read: tuple[str, ...]
-    edge_size: float
-    connectomes_digest: str
+    best: Mapping[str, float]
+    """For simulated targets, the best score that any model can expect."""
 
     def __len__(self) -> int:
         return len(self.subjects)
 
-    @property
-    def regions(self) -> int:
-        return int(self.kept_regions.sum())
-
-    def names_of(self, regions: Mask) -> tuple[str, ...]:
-        return tuple(compress(self.region_names, regions))
-
-    @property
-    def external(self) -> Mask:
-        """Who comes from the `test_dataset`."""
-        return np.arange(len(self)) >= len(self.rows[0])
-
-    @property
-    def edge_bytes(self) -> int:
-        return 2 * len(self) * self.regions * (self.regions - 1)
-
     @cached_property
-    def inputs_digest(self) -> str:
-        """All that a fit may depend on, but for targets."""
-        return digest(self.connectomes_digest, self.groups, self.design, self.residualize_edges)
+    def distances(self) -> Floats:
+        """About how far each subject lies from the mean one, in the view where they stand out most."""
+        return np.asarray(np.max([view.distances for view in self.views.values()], axis=0))
 
 
 def check_targets(benchmark: Benchmark) -> None:
@@ -113,7 +90,10 @@ def check_targets(benchmark: Benchmark) -> None:
     faults.raise_any()
 
 
-def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariates: Sequence[str]) -> Sample:
+def make_sample(
+    selections: Sequence[Selection], benchmark: Benchmark, covariates: Sequence[str], labels: Collection[str] = ()
+) -> Sample:
+    """`covariates` are the columns that models and transforms ask for. Those in `labels` are always classes."""
     first, faults = selections[0], Faults()
     coded = [*benchmark.targets, *benchmark.confounds, *covariates]
     if len(selections) > 1:
@@ -123,16 +103,18 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
     subjects = [one.dataset.subjects[row] for one in selections for row in one.rows]
     used = [*coded, *(benchmark.split.match or ()), *benchmark.where]
     columns = {name: Column.joined([one.column(name) for one in selections]) for name in used}
-    digests = np.concatenate([one.dataset.survey.digests[one.rows] for one in selections])
-    sampled = np.concatenate([one.dataset.survey.sampled[one.rows] for one in selections])
-    declared, labels = _groups(selections)
+    views = list(zip(*(one.views for one in selections), strict=True))
+    declared, names = _groups(selections)
     with faults.at():
-        copies, given = find_copies(sampled, digests), _given_parts(selections)
+        copies, given = in_any_view(filter(None, map(copies_in, views)), len(subjects)), _given_parts(selections)
         regrouped = regroup(subjects, declared, copies, given, allowed=benchmark.split.allow_duplicates)
     targets = []
     for name in benchmark.targets:
         with faults.at("targets"):
             targets.append(_target(columns[name]))
+    for parts in views:
+        with faults.at("targets"):
+            check_holds_no_target(parts, [columns[name] for name in benchmark.targets])
     classed = [target.name for target in targets if target.classes]
     if classed and benchmark.confounds and benchmark.residualize == "targets":
         faults.add(
@@ -146,16 +128,15 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
         column = columns[target.name]
         values[:, position] = np.where(column.present, column.levels[1], np.nan) if target.classes else column.numbers
     confounds = tuple(Coding.of(columns[name]) for name in sorted(benchmark.confounds))
-    _check_codes(benchmark, covariates, columns, targets, values)
-    names = first.dataset.cohort.regions
+    _check_codes(benchmark, [name for name in covariates if name not in labels], columns, targets, values)
+    bests = [view.cohort.best for view, _ in first.views]
     return Sample(
         subjects=subjects,
         datasets=tuple(one.dataset.name for one in selections),
-        rows=tuple(one.rows for one in selections),
-        kept_regions=first.dataset.edges.regions,
-        region_names=tuple(map(str, range(1, len(first.dataset.edges.regions) + 1) if names is None else names)),
+        external=np.arange(len(subjects)) >= len(first.rows),
+        views={view.name: view for view in map(SampleView.of, views)},
         groups=regrouped.groups,
-        group_names=[labels[group] for group in declared[np.unique(regrouped.groups, return_index=True)[1]].tolist()],
+        group_names=[names[group] for group in declared[np.unique(regrouped.groups, return_index=True)[1]].tolist()],
         grouped_by=tuple(dict.fromkeys(name for one in selections for name in one.grouped_by)),
         targets=tuple(targets),
         values=values,
@@ -175,11 +156,7 @@ def make_sample(selections: Sequence[Selection], benchmark: Benchmark, covariate
         duplicates=regrouped.duplicates,
         near_copies=regrouped.joined,
         separated_copies=regrouped.separated,
-        missing_edges=np.concatenate([one.dataset.survey.missing[one.rows] for one in selections]),
-        distances=np.linalg.norm(centred_edges(sampled), axis=1).astype(float),
-        how_read=tuple(dict.fromkeys(sentence for one in selections for sentence in one.dataset.cohort.how_read)),
-        edge_size=first.edge_size,
-        connectomes_digest=digest(digests),
+        best={name: best for name, best in bests[0].items() if all(other.get(name) == best for other in bests)},
     )
 
 

@@ -10,28 +10,27 @@ import numpy as np
 from ..interface.arrays import Indices, Mask
 from ..interface.faults import Faults, InputError, listing, suggest
 from ..registry.discovery import Registry
-from ..spec.tables import Benchmark, Condition
+from ..spec.keys import Benchmark, Condition
 from .columns import Column, label_of
 from .exclusions import Excluded, read_excluded
-from .loading import Loaded
+from .loading import LoadedView
 from .split_files import read_split
+from .views import positions_in
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    dataset: Loaded
-    """With the rows of phenotypes that `where` picks."""
+    dataset: LoadedView
+    """The first of its views, with the rows of phenotypes that `where` picks."""
     rows: Indices
+    views: tuple[tuple[LoadedView, Indices], ...]
+    """Each view that is in use, with the same subjects' positions in it."""
     dropped: Mapping[str, int]
     """Each subject is counted once, under the first reason that applies."""
     grouped_by: tuple[str, ...]
     given_split: Column | None
     warnings: tuple[str, ...]
     """Sentences for the user. They may name subjects, so they are never published."""
-
-    @property
-    def edge_size(self) -> float:
-        return self.dataset.survey.typical_size(self.rows)
 
     def column(self, name: str) -> Column:
         return self.dataset.column(name)[self.rows]
@@ -59,9 +58,12 @@ def used_columns(benchmark: Benchmark) -> tuple[dict[str, Sequence[str]], dict[s
     return values, labels
 
 
-def select(datasets: Sequence[Loaded], benchmark: Benchmark, registry: Registry) -> list[Selection]:
-    """From the training dataset, and from the `test_dataset` if there is one. The `registry` reads split files."""
-    faults, files = Faults(), list[Excluded]()
+def select(views: Sequence[Sequence[LoadedView]], benchmark: Benchmark, registry: Registry) -> list[Selection]:
+    """From the `views` of the training dataset, and of the `test_dataset` if there is one.
+
+    Only subjects who are in every view are kept, so that all comparisons are paired. The `registry` reads split files.
+    """
+    faults, files, datasets = Faults(), list[Excluded](), [own[0] for own in views]
     for dataset in datasets:
         _check_columns(dataset, benchmark)
     for file in benchmark.exclude:
@@ -71,19 +73,23 @@ def select(datasets: Sequence[Loaded], benchmark: Benchmark, registry: Registry)
         with faults.at(f"where.{name}"):
             _check_condition(Column.joined([dataset.cells(name) for dataset in datasets]), condition)
     faults.raise_any()
-    return [_select(dataset, benchmark, files, registry) for dataset in datasets]
+    return [_select(own, benchmark, files, registry) for own in views]
 
 
-def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded], registry: Registry) -> Selection:
-    cohort, faults = dataset.cohort, Faults()
+def _select(
+    views: Sequence[LoadedView], benchmark: Benchmark, files: Sequence[Excluded], registry: Registry
+) -> Selection:
+    dataset, faults = views[0], Faults()
+    cohort, positions = dataset.cohort, [positions_in(view, dataset) for view in views]
     excluded = [name for file in files for name in file.listed]
     grouped_by = () if benchmark.groups is None else tuple(dict.fromkeys([*cohort.groups, *benchmark.groups]))
     if cohort.groups_needed and benchmark.groups is not None and not grouped_by:
         faults.add(cohort.groups_needed, "groups")
-    rules: list[tuple[str, Mask]] = [
-        ("no phenotypes", dataset.in_table),
-        ("more than half of the edges missing", dataset.survey.usable),
-    ]
+    rules: list[tuple[str, Mask]] = [("no phenotypes", dataset.in_table)]
+    for view, own in zip(views, positions, strict=True):
+        unit = "edges" if len(view.edges.regions) else "features"
+        rules.append((_absent_from(view), own >= 0))
+        rules.append((f"more than half of the {unit} missing{_in_view(view)}", view.summary.usable[own]))
     rules += [("excluded", dataset.find(excluded) < 0)] if excluded else []
     picked, by_condition = _pick_rows(dataset, benchmark.where)
     rules += by_condition
@@ -99,7 +105,7 @@ def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded], re
             warnings += about_split
     faults.raise_any()
     kept, dropped = np.ones(len(dataset.subjects), bool), Counter(cohort.dropped)
-    dropped["no connectome"] += dataset.without_connectome
+    dropped[_absent_from(dataset)] += dataset.without_connectome
     for reason, passes in rules:
         dropped[reason] += int((kept & ~passes).sum())
         kept &= passes
@@ -109,10 +115,19 @@ def _select(dataset: Loaded, benchmark: Benchmark, files: Sequence[Excluded], re
     dataset = dataset.picked(picked, kept)
     given = dataset.column(split) if split else given
     given = None if given is None else given[kept]
-    return Selection(dataset, np.flatnonzero(kept), dict(+dropped), grouped_by, given, tuple(warnings))
+    in_views = tuple((view, own[kept]) for view, own in zip(views, positions, strict=True))
+    return Selection(dataset, np.flatnonzero(kept), in_views, dict(+dropped), grouped_by, given, tuple(warnings))
 
 
-def _pick_rows(dataset: Loaded, where: Mapping[str, Condition]) -> tuple[Mask, list[tuple[str, Mask]]]:
+def _in_view(view: LoadedView) -> str:
+    return f" in the view {view.view}" if view.view else ""
+
+
+def _absent_from(view: LoadedView) -> str:
+    return f"no {'connectome' if len(view.edges.regions) else 'features'}{_in_view(view)}"
+
+
+def _pick_rows(dataset: LoadedView, where: Mapping[str, Condition]) -> tuple[Mask, list[tuple[str, Mask]]]:
     """The rows of phenotypes that contradict no condition, and for each condition the subjects who meet it.
 
     A row that is blank in a condition's column stays, since a subject's values may be spread over several rows.
@@ -126,7 +141,7 @@ def _pick_rows(dataset: Loaded, where: Mapping[str, Condition]) -> tuple[Mask, l
     return picked, rules
 
 
-def _check_columns(dataset: Loaded, benchmark: Benchmark) -> None:
+def _check_columns(dataset: LoadedView, benchmark: Benchmark) -> None:
     faults = Faults()
     for columns in used_columns(benchmark):
         for key, names in columns.items():

@@ -11,19 +11,19 @@ from ..interface.splits import GivenSplit
 from ..registry.discovery import Registry
 from ..tables import SUBJECT_HEADINGS, open_table, reading
 from .columns import Column, label_of
-from .loading import Loaded
+from .loading import LoadedView
 from .strangers import known_subjects, misspelt
 
 _FOLD_HEADINGS = "fold", "split", "part", "set"
 
 
-def read_split(path: Path, dataset: Loaded, registry: Registry) -> tuple[Column, list[str]]:
+def read_split(path: Path, dataset: LoadedView, registry: Registry) -> tuple[Column, list[str]]:
     """Each subject's label, and any warnings."""
     if not path.is_file():
         raise InputError(f'no file "{path}". Paths are relative to the benchmarks file.')
     if (suffix := path.suffix.lower()) in registry.claims("splits"):
         with reading(path):
-            given = registry.entry("splits", suffix).factory(path)
+            given = registry.plugin("splits", suffix).factory(path)
         if not isinstance(given, GivenSplit) or (given.subjects and len(given.subjects) != len(given.labels)):
             raise InputError(f'the plugin for "{suffix}" must give a harness.GivenSplit, with a label per subject.')
     else:
@@ -48,7 +48,7 @@ def _from_table(path: Path, encoding: str) -> GivenSplit:
     return GivenSplit([label if label == label else None for label in labels], list(labels.index))
 
 
-def _by_subject(dataset: Loaded, subjects: list[str], labels: Column) -> Column:
+def _by_subject(dataset: LoadedView, subjects: list[str], labels: Column) -> Column:
     codes = labels.levels[1]
     order = np.argsort(codes)
     highest, lowest = (dataset.find([subjects[row] for row in rows]) for rows in (order, order[::-1]))
@@ -60,7 +60,7 @@ def _by_subject(dataset: Loaded, subjects: list[str], labels: Column) -> Column:
     return labels.take(np.where(highest < 0, -1, order[highest]))
 
 
-def _by_position(path: Path, dataset: Loaded, labels: Column) -> Column:
+def _by_position(path: Path, dataset: LoadedView, labels: Column) -> Column:
     if not dataset.cohort.listed:
         raise InputError(
             f"{path} goes by position in a list of subjects, and the dataset has no list. Name it in the dataset's "
@@ -74,7 +74,7 @@ def _by_position(path: Path, dataset: Loaded, labels: Column) -> Column:
     return labels[dataset.edges.rows]
 
 
-def _check_strangers(path: Path, dataset: Loaded, listed: Sequence[str], folds: Column) -> list[str]:
+def _check_strangers(path: Path, dataset: LoadedView, listed: Sequence[str], folds: Column) -> list[str]:
     """A split for a larger cohort names strangers. So does a misspelt one, which leaves subjects without a fold."""
     known = known_subjects([dataset])
     if not (strangers := [name for name in listed if subject_key(name) not in known]):

@@ -6,13 +6,13 @@ from itertools import chain, combinations
 
 from ..interface.identifiers import plain_spelling, subject_key
 from .columns import label_of
-from .loading import Loaded
+from .loading import LoadedView
 
 _DIGITS = re.compile(r"\d+")
 _MOST_PIECES = 30
 
 
-def known_subjects(datasets: Sequence[Loaded]) -> dict[str, str]:
+def known_subjects(datasets: Sequence[LoadedView]) -> dict[str, str]:
     """By `subject_key`, everyone who has a connectome or phenotypes, or has withdrawn."""
     names = ((*one.cohort.withdrawn, *one.cohort.phenotypes.index, *one.persons, *one.subjects) for one in datasets)
     return {subject_key(name): name for name in map(label_of, chain(*names))}

@@ -1,1 +1,1 @@
-"""What a benchmark asks for, as procedures that ask for fits."""
+"""Plans what each benchmark asks for, and awaits the fits that this needs."""

@@ -1,162 +1,53 @@
-"""Fits a model in one fold, after a search over its options where it has one. The search sees no test subject."""
+"""Fits a model in each fold, after a search over its options where it has one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from ..fits.job import Wanted
+from ..fits.benchmark_model import BenchmarkModel
+from ..fits.fit import Fit
+from ..fits.job import RequestedOutputs
 from ..fits.outcome import Failure, Outcome
 from ..fits.shuffling import Shuffle
-from ..fits.task import Entrant, Task
 from ..folds.fold import Fold
-from ..interface.digests import derive_seed
-from ..interface.metrics import Metric
-from ..scoring.folds import TestFold, has_meaning, mean_score
-from ..search.search import Search
-from .plan import BenchmarkPlan, Tuning
-from .procedures import Procedure, all_or_failure, first_failure
-from .testing import as_test_folds
-
-_TRIALS_BEFORE_STOPPING = 4
-_GRACE_SHARE = 0.1
-_NO_MEANING = "its search has too few validation subjects for any metric. Use fewer folds, or a metric of errors"
+from .plan import BenchmarkPlan
+from .together import RunFit, all_or_failure
+from .tuning import SearchResult, search_options
 
 
-@dataclass(frozen=True)
-class Searched:
-    best: Mapping[str, object]
-    validation: Mapping[str, float]
-    """By metric, the best trial's score, averaged over targets."""
-    failed: int
-    stopped: int
-    seconds: float
-    fits: int
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FinishedFit(Fit):
+    outcome: Outcome
+    search: SearchResult | None
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    task: Task
-    outcome: Outcome
-    searched: Searched | None = None
+class Experiment:
+    """One model in one benchmark, with the means to run its fits."""
 
+    plan: BenchmarkPlan
+    model: BenchmarkModel
+    run: RunFit
 
-def fit_folds(
-    plan: BenchmarkPlan,
-    entrant: Entrant,
-    folds: Iterable[Fold],
-    wanted: Wanted,
-    shuffle: Shuffle | None = None,
-    columns: tuple[int, ...] | None = None,
-) -> Procedure[list[Fitted] | Failure]:
-    """For these `columns` of the targets, or else all that the model takes."""
-    batches = entrant.batches if columns is None else entrant.batches_of(columns)
-    tasks = (Task(entrant, entrant.recipe, fold, batch, shuffle, wanted) for fold in folds for batch in batches)
-    return all_or_failure(_fit(task, plan.tuning.get(entrant.name), plan.metrics) for task in tasks)
+    async def fit_folds(
+        self,
+        folds: Iterable[Fold],
+        requested: RequestedOutputs,
+        shuffle: Shuffle | None = None,
+        columns: tuple[int, ...] | None = None,
+    ) -> list[FinishedFit] | Failure:
+        """For these `columns` of the targets, or else all that the model takes."""
+        batches = self.model.batches if columns is None else self.model.batches_of(columns)
+        fits = (Fit(self.model, fold, batch, shuffle, requested) for fold in folds for batch in batches)
+        return await all_or_failure(map(self._finish, fits))
 
-
-def _fit(task: Task, tuning: Tuning | None, metrics: Mapping[str, Metric]) -> Procedure[Fitted | Failure]:
-    searched = None
-    if tuning:
-        found = yield from _search(task, tuning, metrics)
-        if isinstance(found, Failure):
-            return found
-        searched, task = found, replace(task, recipe=task.recipe.with_options(found.best))
-    (result,) = yield [task]
-    return result if isinstance(result, Failure) else Fitted(task, result, searched)
-
-
-def _search(task: Task, tuning: Tuning, metrics: Mapping[str, Metric]) -> Procedure[Searched | Failure]:
-    search = Search(tuning.space, tuning.method, tuning.trials, derive_seed(task.seed, "search"))
-    folds = _trial_folds(task, tuning.inner, metrics)
-    finished: list[tuple[float, Mapping[str, object], dict[str, float]]] = []
-    outcomes: list[list[Outcome]] = []
-    failures: list[Failure] = []
-    for start in range(0, tuning.trials, tuning.batch):
-        proposals = search.ask(min(tuning.batch, tuning.trials - start))
-        # From earlier batches alone, so that the order in which fits end changes nothing.
-        bars = [_bar([trial[split].trace for trial in outcomes]) for split in range(len(folds))]
-        trials = [
-            replace(task, recipe=task.recipe.with_options(proposal), fold=fold, wanted=Wanted(details=False), bar=bar)
-            for proposal in proposals
-            for fold, bar in zip(folds, bars, strict=True)
-        ]
-        results = yield trials
-        merits: list[float | None] = []
-        for position, proposal in enumerate(proposals):
-            span = slice(position * len(folds), (position + 1) * len(folds))
-            merits.append(None)
-            if failure := first_failure(results[span]):
-                if not failure.attempted:
-                    return failure
-                failures.append(failure)
-                continue
-            outcomes.append([result for result in results[span] if isinstance(result, Outcome)])
-            merit, scores = _judge(trials[span], outcomes[-1], metrics)
-            if np.isfinite(merit):
-                merits[-1] = merit
-                finished.append((merit, proposal, scores))
-        search.tell(merits)
-    if not finished:
-        if outcomes:
-            return Failure(_NO_MEANING, ours=True)
-        return replace(failures[0], reason=f"every trial of its search failed, the first with {failures[0].reason}")
-    _, best, scores = max(finished, key=lambda trial: trial[0])
-    stopped = sum(any(outcome.stopped for outcome in trial) for trial in outcomes)
-    seconds = sum(outcome.seconds for trial in outcomes for outcome in trial)
-    return Searched(best, scores, len(failures), stopped, seconds, tuning.trials * len(folds))
-
-
-def _trial_folds(task: Task, count: int, metrics: Mapping[str, Metric]) -> list[Fold]:
-    """The first `count` inner splits, passing over those in which fewer targets can be learned and scored."""
-    values = task.values()[:, 0].T
-    first = {metric.kind: metric for metric in reversed(list(metrics.values()))}
-
-    def usefulness(fold: Fold) -> tuple[int, int]:
-        scored = ranked = 0
-        for target, column in zip(task.targets, values, strict=True):
-            validated, trained = (column[side & ~np.isnan(column)] for side in (fold.test, fold.final))
-            if len(validated) and len(np.unique(trained)) > 1 and target.kind in first:
-                scored += 1
-                ranked += bool(has_meaning(first[target.kind], validated, np.ones(len(validated))))
-        return ranked, scored
-
-    folds = {fold: usefulness(fold) for fold in map(task.fold.as_trial, range(task.fold.inner_count))}
-    best = sorted(folds, key=folds.__getitem__, reverse=True)[:count]
-    return [fold for fold in best if fold is best[0] or any(folds[fold])]
-
-
-def _judge(
-    tasks: Sequence[Task], outcomes: Sequence[Outcome], metrics: Mapping[str, Metric]
-) -> tuple[float, dict[str, float]]:
-    """A trial's merit, where higher is better, and its scores. A target counts by its first metric with meaning."""
-    merits: list[float] = []
-    scores: dict[str, list[float]] = {}
-    by_target = zip(*map(as_test_folds, tasks, outcomes), strict=True)
-    for target, folds in zip(tasks[0].targets, by_target, strict=True):
-        found = ((name, mean_score(one, folds).item()) for name, one in metrics.items() if one.kind == target.kind)
-        name, score = next((pair for pair in found if np.isfinite(pair[1])), ("", np.nan))
-        if not name:
-            continue
-        scores.setdefault(name, []).append(score)
-        if len(tasks[0].targets) > 1 and not metrics[name].unitless and not target.classes:
-            # Or the target with the largest units would decide alone.
-            score /= abs(mean_score(metrics[name], list(map(_constant, folds))).item()) or 1
-        merits.append(score if metrics[name].higher_is_better else -score)
-    return float(np.mean(merits)) if merits else np.nan, {name: float(np.mean(each)) for name, each in scores.items()}
-
-
-def _constant(fold: TestFold) -> TestFold:
-    mean = np.asarray(fold.training_mean)[..., None] + np.zeros_like(fold.scored.observed)
-    return replace(fold, scored=replace(fold.scored, predicted=mean))
-
-
-def _bar(traces: Sequence[Sequence[float]]) -> tuple[float, ...]:
-    """Median stopping: at each report, the median of the earlier trials' best scores until then."""
-    traces = [trace for trace in traces if trace]
-    if len(traces) < _TRIALS_BEFORE_STOPPING:
-        return ()
-    length = max(map(len, traces))
-    bar = np.median([np.pad(trace, (0, length - len(trace)), "edge") for trace in traces], axis=0)
-    bar[: max(3, int(_GRACE_SHARE * length))] = -np.inf
-    return tuple(bar.tolist())
+    async def _finish(self, fit: Fit) -> FinishedFit | Failure:
+        tuning = self.model.config.tuning
+        search = await search_options(fit, tuning, self.plan.metrics, self.run) if tuning else None
+        if isinstance(search, Failure):
+            return search
+        fit = replace(fit, options=search.best) if search else fit
+        if isinstance(outcome := await self.run(fit), Failure):
+            return outcome
+        return FinishedFit(
+            fit.model, fit.fold, fit.columns, fit.shuffle, fit.requested, fit.options, outcome=outcome, search=search
+        )

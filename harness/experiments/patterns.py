@@ -10,7 +10,7 @@ from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes
 from ..results.record import TargetRecord
 from .exposure import rests_on_one
-from .fitting import Fitted
+from .fitting import FinishedFit
 from .plan import BenchmarkPlan
 
 
@@ -22,13 +22,12 @@ class Patterns:
     """The targets whose pattern would be close to one subject's connectome."""
 
 
-def haufe_patterns(plan: BenchmarkPlan, fits: Sequence[Fitted], cohort: Connectomes) -> Patterns:
+def haufe_patterns(plan: BenchmarkPlan, fits: Sequence[FinishedFit], cohort: Connectomes) -> Patterns:
     """Averaged over folds and trainings. Of two classes the last is explained, and of more, each."""
     sample, by_target = plan.sample, dict[int, list[Floats]]()
     for fit in fits:
-        task = fit.task
-        trained = task.fold.final & task.learners
-        for position, (column, scores) in enumerate(zip(task.columns, score_columns(task.targets), strict=True)):
+        trained = fit.fold.final & fit.learners
+        for position, (column, scores) in enumerate(zip(fit.columns, score_columns(fit.targets), strict=True)):
             outputs = list(range(scores.start, scores.stop)) or [position]
             known = ~np.isnan(sample.values[:, column])
             predicted = fit.outcome.fitted[:, outputs if len(outputs) > 2 else outputs[-1:]][known[trained]]

@@ -4,30 +4,31 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..fits.job import Wanted
+from ..fits.job import RequestedOutputs
 from ..fits.outcome import Failure
 from ..fits.shuffling import Shuffle
-from ..fits.task import Entrant
 from ..folds.splitting import Folds
 from ..interface.arrays import Floats, Indices
 from ..scoring.folds import TestFold, mean_score
-from .fitting import Fitted, fit_folds
+from .fitting import Experiment, FinishedFit
 from .plan import BenchmarkPlan
-from .procedures import Procedure, all_or_failure
 from .testing import as_test_folds
+from .together import all_or_failure
 
 ScoresByPermutation = Mapping[tuple[str, str], Floats]
 """By target and metric."""
 
 
-def null_scores(plan: BenchmarkPlan, entrant: Entrant) -> Procedure[list[ScoresByPermutation] | Failure]:
-    def permuted(numbers: range) -> Procedure[ScoresByPermutation | Failure]:
-        shuffle = Shuffle(within, plan.sample.groups, entrant.seed, numbers)
-        fits = yield from fit_folds(plan, entrant, plan.folds.first_repeat, Wanted(details=False), shuffle)
+async def null_scores(experiment: Experiment) -> list[ScoresByPermutation] | Failure:
+    plan, model = experiment.plan, experiment.model
+
+    async def permuted(numbers: range) -> ScoresByPermutation | Failure:
+        shuffle = Shuffle(within, plan.sample.groups, model.seed, numbers)
+        fits = await experiment.fit_folds(plan.folds.first_repeat, RequestedOutputs(details=False), shuffle)
         return fits if isinstance(fits, Failure) else first_repeat_scores(plan, fits)
 
     within = blocks(plan.folds)
-    return all_or_failure(map(permuted, plan.permutations(entrant)))
+    return await all_or_failure(map(permuted, plan.permutations(model)))
 
 
 def blocks(folds: Folds) -> Indices:
@@ -38,10 +39,10 @@ def blocks(folds: Folds) -> Indices:
     return fold.test + 2 * fold.final.astype(np.intp)
 
 
-def first_repeat_scores(plan: BenchmarkPlan, fits: Sequence[Fitted]) -> ScoresByPermutation:
+def first_repeat_scores(plan: BenchmarkPlan, fits: Sequence[FinishedFit]) -> ScoresByPermutation:
     by_target: dict[int, list[TestFold]] = {}
-    for fit in (fit for fit in fits if fit.task.fold.repeat == 0):
-        for column, fold in zip(fit.task.columns, as_test_folds(fit.task, fit.outcome), strict=True):
+    for fit in (fit for fit in fits if fit.fold.repeat == 0):
+        for column, fold in zip(fit.columns, as_test_folds(fit, fit.outcome), strict=True):
             by_target.setdefault(column, []).append(fold)
     return {
         (target.name, name): mean_score(metric, by_target[column])

@@ -6,25 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..cohort.sample import Sample
-from ..fits.task import Entrant
+from ..fits.benchmark_model import BenchmarkModel
 from ..folds.fold import Fold
 from ..folds.splitting import Folds
 from ..interface.faults import listing
 from ..interface.metrics import Metric
-from ..search.space import Dimension, Method
-from ..spec.tables import Benchmark
+from ..spec.keys import Benchmark
 from .exposure import exposing_input, exposing_targets
 
 _PERMUTED_VALUES_PER_FIT = 2_000_000
-
-
-@dataclass(frozen=True)
-class Tuning:
-    space: Mapping[str, Dimension]
-    method: Method
-    trials: int
-    inner: int
-    batch: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,67 +24,65 @@ class BenchmarkPlan:
     sample: Sample
     folds: Folds
     metrics: Mapping[str, Metric]
-    entrants: tuple[Entrant, ...]
-    tuning: Mapping[str, Tuning]
-    """By model."""
+    models: tuple[BenchmarkModel, ...]
     sizes: Mapping[int, tuple[Fold, ...]]
     everyone: Fold | None
     """For saved models."""
 
-    def permutations(self, entrant: Entrant) -> list[range]:
+    def permutations(self, model: BenchmarkModel) -> list[range]:
         """Those that each fit takes at once."""
         asked = self.table.permutations
-        if asked is None or (asked.models and entrant.name not in asked.models):
+        if asked is None or (asked.models and model.name not in asked.models):
             return []
-        traits, step = entrant.recipe.traits, 1
-        if traits.independent and not traits.one_target and entrant.name not in self.tuning:
-            step = math.ceil(_PERMUTED_VALUES_PER_FIT / (len(self.sample) * max(1, len(entrant.columns))))
+        traits, step = model.config.traits, 1
+        if traits.independent and not traits.one_target and not model.config.tuning:
+            step = math.ceil(_PERMUTED_VALUES_PER_FIT / (len(self.sample) * max(1, len(model.columns))))
         return [range(start, min(start + step, asked.count + 1)) for start in range(1, asked.count + 1, step)]
 
-    def is_deterministic(self, entrant: Entrant) -> bool:
+    def is_deterministic(self, model: BenchmarkModel) -> bool:
         """As far as is known before any fit. A search draws its trials at random."""
-        return entrant.recipe.traits.deterministic and entrant.name not in self.tuning
+        return model.config.traits.deterministic and not model.config.tuning
 
-    def most_trainings(self, entrant: Entrant) -> int:
+    def most_trainings(self, model: BenchmarkModel) -> int:
         """How often each fold is trained. Several folds already vary the seed."""
-        return 1 if self.folds.design == "folds" or self.is_deterministic(entrant) else self.table.seeds
+        return 1 if self.folds.design == "folds" or self.is_deterministic(model) else self.table.seeds
 
-    def saved_columns(self, entrant: Entrant) -> tuple[int, ...]:
+    def saved_columns(self, model: BenchmarkModel) -> tuple[int, ...]:
         """The targets of its saved model."""
-        if entrant.name not in self.table.save or self.exposing_input(entrant):
+        if model.name not in self.table.save or self.exposing_input(model):
             return ()
-        return tuple(column for column in entrant.columns if column not in self.exposing_targets)
+        return tuple(column for column in model.columns if column not in self.exposing_targets)
 
-    def withholding(self, entrant: Entrant, patterns: Sequence[str] = ()) -> Iterator[str]:
+    def withholding(self, model: BenchmarkModel, patterns: Sequence[str] = ()) -> Iterator[str]:
         """Why it is not saved for some targets, and why the `patterns` of these targets are not given."""
         why = "an outlier or a very small class would make it close to one subject’s data"
         if patterns:
             yield f"no edge pattern is given for {listing(patterns)}, since {why}"
-        if entrant.name in self.table.save:
-            if column := self.exposing_input(entrant):
+        if model.name in self.table.save:
+            if column := self.exposing_input(model):
                 yield f'it is not saved, since in "{column}" {why}'
-            elif left_out := sorted(self.exposing_targets.intersection(entrant.columns)):
+            elif left_out := sorted(self.exposing_targets.intersection(model.columns)):
                 yield f"it is not saved for {listing(self.sample.targets[one].name for one in left_out)}, since {why}"
 
-    def exposing_input(self, entrant: Entrant) -> str | None:
-        return exposing_input(self.sample, entrant.codings, entrant.covariates)
+    def exposing_input(self, model: BenchmarkModel) -> str | None:
+        return exposing_input(self.sample, model.codings, model.covariates)
 
     @cached_property
     def exposing_targets(self) -> frozenset[int]:
         return exposing_targets(self.sample)
 
-    def fit_count(self, entrant: Entrant) -> int:
+    def fit_count(self, model: BenchmarkModel) -> int:
         """The most that it may need."""
-        tuning = self.tuning.get(entrant.name)
+        tuning = model.config.tuning
 
         def cost(fold: Fold) -> int:
             return 1 + (tuning.trials * min(tuning.inner, fold.inner_count) if tuning else 0)
 
         folds = [*self.folds.all, *(fold for folds in self.sizes.values() for fold in folds)]
-        trained = self.most_trainings(entrant) * sum(map(cost, folds))
-        permuted = len(self.permutations(entrant)) * sum(map(cost, self.folds.first_repeat))
-        saved = cost(self.everyone) * len(entrant.batches_of(self.saved_columns(entrant))) if self.everyone else 0
-        return (trained + permuted) * len(entrant.batches) + saved
+        trained = self.most_trainings(model) * sum(map(cost, folds))
+        permuted = len(self.permutations(model)) * sum(map(cost, self.folds.first_repeat))
+        saved = cost(self.everyone) * len(model.batches_of(self.saved_columns(model))) if self.everyone else 0
+        return (trained + permuted) * len(model.batches) + saved
 
 
 def with_seeds(folds: Sequence[Fold], numbers: range) -> tuple[Fold, ...]:

@@ -5,45 +5,43 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..fits.job import Wanted
+from ..fits.job import RequestedOutputs
 from ..fits.outcome import Failure
-from ..fits.task import Entrant
 from ..folds.fold import Fold
-from .fitting import Fitted, fit_folds
-from .plan import BenchmarkPlan, with_seeds
-from .procedures import Procedure
+from .fitting import Experiment, FinishedFit
+from .plan import with_seeds
 
 _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    fits: list[Fitted]
+class Trainings:
+    fits: list[FinishedFit]
     deterministic: bool
     """By its traits, or because its first two trainings agreed."""
-    spared: int = 0
+    unneeded: int = 0
     """How many fits were planned, and then not needed."""
 
     @property
     def folds(self) -> tuple[Fold, ...]:
-        return tuple(dict.fromkeys(fit.task.fold for fit in self.fits))
+        return tuple(dict.fromkeys(fit.fold for fit in self.fits))
 
 
-def train(plan: BenchmarkPlan, entrant: Entrant, folds: Sequence[Fold], wanted: Wanted) -> Procedure[Trained | Failure]:
-    most = plan.most_trainings(entrant)
-    fits = yield from fit_folds(plan, entrant, with_seeds(folds, range(min(most, 2))), wanted)
+async def train(experiment: Experiment, folds: Sequence[Fold], requested: RequestedOutputs) -> Trainings | Failure:
+    most = experiment.plan.most_trainings(experiment.model)
+    fits = await experiment.fit_folds(with_seeds(folds, range(min(most, 2))), requested)
     if isinstance(fits, Failure):
         return fits
     if most == 1:
-        return Trained(fits, plan.is_deterministic(entrant))
+        return Trainings(fits, experiment.plan.is_deterministic(experiment.model))
     first, second = fits[: len(fits) // 2], fits[len(fits) // 2 :]
     if all(map(_agree, first, second)):
-        return Trained(first, True, (most - 2) * sum(1 + (fit.searched.fits if fit.searched else 0) for fit in first))
-    others = yield from fit_folds(plan, entrant, with_seeds(folds, range(2, most)), wanted)
-    return others if isinstance(others, Failure) else Trained(fits + others, False)
+        return Trainings(first, True, (most - 2) * sum(1 + (fit.search.fits if fit.search else 0) for fit in first))
+    others = await experiment.fit_folds(with_seeds(folds, range(2, most)), requested)
+    return others if isinstance(others, Failure) else Trainings(fits + others, False)
 
 
-def _agree(one: Fitted, other: Fitted) -> bool:
+def _agree(one: FinishedFit, other: FinishedFit) -> bool:
     """To within rounding, beside how much the predictions differ between subjects."""
     first, second = one.outcome.predicted, other.outcome.predicted
     return bool((np.abs(first - second) <= _ROUNDING * np.ptp(first, axis=0) + 1e-12 * np.abs(first)).all())

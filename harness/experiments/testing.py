@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..fits.confounds import known_mean
+from ..fits.fit import Fit
 from ..fits.outcome import Outcome, score_columns
-from ..fits.task import Task, known_mean
 from ..interface.metrics import Scored
 from ..scoring.folds import TestFold
 
 
-def as_test_folds(task: Task, outcome: Outcome) -> Iterator[TestFold]:
-    """One for each of the task's targets, with permutations as the leading axis."""
-    values, targets = task.values(), task.targets
-    observed, means = values[task.fold.test], known_mean(values[task.fold.final])
+def as_test_folds(fit: Fit, outcome: Outcome) -> Iterator[TestFold]:
+    """One for each of the fit's targets, with permutations as the leading axis."""
+    values, targets = fit.values(), fit.targets
+    observed, means = values[fit.fold.test], known_mean(values[fit.fold.final])
     subjects, permutations, count = observed.shape
     predicted = outcome.predicted[:, : permutations * count].reshape(observed.shape)
     classes = sum(len(target.classes) for target in targets)

@@ -29,3 +29,8 @@ def fit_confounds(design: Floats, values: Floats) -> Floats:
 def explained(design: Floats, coefficients: Floats) -> Floats:
     """Subjects x targets: the confounds' fit."""
     return np.asarray(coefficients[0] + design @ coefficients[1:])
+
+
+def known_mean(values: Floats) -> Floats:
+    """The mean over the first axis, without NaN, and 0 where nothing is known."""
+    return np.asarray(np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1))

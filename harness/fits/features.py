@@ -1,49 +1,92 @@
-"""What a model sees in place of the edges: a transform's features, less the confounds' fit where that is asked."""
+"""What a model receives in place of a view's own columns. All of it is estimated on training subjects alone.
+
+A table of features is standardised, then the transforms are applied in order, and then the confounds are regressed
+out where the benchmark asks for that.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..interface.arrays import Edges, Floats, Indices
 from ..interface.connectomes import Connectomes
-from ..interface.models import State
+from ..interface.models import State, Traits
 from ..interface.transforms import Transform
-from .confounds import explained, least_squares
+from .confounds import explained, known_mean, least_squares
 from .outcome import ContractError, prefixed, within
 
 _BLOCK_VALUES = 1_000_000
 
 
-def estimate_features(
-    subjects: Connectomes, training: Indices, transform: Transform | None, design: Floats | None
-) -> tuple[Edges, State]:
-    """All the `subjects`' features, and what was estimated for them from the `training` ones alone."""
-    state = prefixed("transform/", transform.estimate(subjects[training])) if transform else {}
-    features = _transformed(subjects, transform, state)
-    if design is not None:
-        solver = least_squares(design[training])
-        state["edge_confounds"] = np.hstack([solver @ features[training, block] for block in _blocks(features)])
-        _subtract(features, design, state)
-    return features, state
+class _Standardise(Transform):
+    """Features come in different units. A missing one becomes the training subjects' mean."""
+
+    def estimate(self, training: Connectomes) -> State:
+        values = training.edges.astype(np.float64)
+        mean = known_mean(values)
+        spread = np.sqrt(known_mean(np.square(values - mean)))
+        return {"mean": mean, "scale": np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)}
+
+    def apply(self, state: State, connectomes: Connectomes) -> Edges:
+        scaled = (connectomes.edges - state["mean"]) * state["scale"]
+        return np.where(np.isnan(scaled), 0, scaled).astype(np.float32)
 
 
-def apply_features(subjects: Connectomes, transform: Transform | None, design: Floats | None, state: State) -> Edges:
-    features = _transformed(subjects, transform, state)
-    if design is not None:
-        _subtract(features, design, state)
+def prepare_features(
+    subjects: Connectomes,
+    transforms: Sequence[Transform],
+    design: Floats | None,
+    *,
+    training: Indices | None = None,
+    state: State | None = None,
+) -> tuple[Connectomes, State]:
+    """The `subjects` as a cohort of their own in each view, and what was estimated to make their features.
+
+    Give either the positions of the `training` subjects to estimate from, or the `state` of an earlier call.
+    `design` is subjects x the confounds to regress out.
+    """
+    found, views = dict(state or {}), {}
+    for position, (name, view) in enumerate(subjects.views.items()):
+        steps = {f"view{position}/transform{number}/": one for number, one in enumerate(transforms)}
+        steps = steps if view.regions else {f"view{position}/scaling/": _Standardise(), **steps}
+        for prefix, transform in steps.items():
+            given = with_own_columns(view, transform.traits)
+            if training is not None:
+                found |= prefixed(prefix, transform.estimate(given[training]))
+            view = view.with_features(_checked(transform.apply(within(found, prefix), given), len(view)))
+        if design is not None:
+            features, key = view.edges, f"view{position}/confounds"
+            if training is not None:
+                solver = least_squares(design[training])
+                found[key] = np.hstack([solver @ features[training, block] for block in _blocks(features)])
+            view = view.with_features(_less_confounds(features, design, found[key]))
+        # A whole cohort that no step has changed keeps the work that its folds share.
+        views[name] = view if len(view) == view.cohort_size else view.with_features(view.edges)
+    return Connectomes.of_views(views), found
+
+
+def with_own_columns(subjects: Connectomes, traits: Traits) -> Connectomes:
+    """With only the covariates that a model or transform asks for, in its order."""
+    names = subjects.covariate_names
+    asked = dict.fromkeys([*traits.columns, *traits.labels])
+    own = [position for column in asked for position, name in enumerate(names) if name == column]
+    return replace(subjects, covariates=subjects.covariates[:, own], covariate_names=tuple(names[one] for one in own))
+
+
+def _checked(made: object, subjects: int) -> Edges:
+    features = np.require(made, np.float32, ["C"])
+    if features.ndim != 2 or len(features) != subjects or not features.shape[1]:
+        raise ContractError("its transform must give subjects x features, with at least one feature")
+    if not np.isfinite(features.sum(dtype=np.float64)):
+        raise ContractError("its transform must give finite features, and some are NaN or infinite")
     return features
 
 
-def _transformed(subjects: Connectomes, transform: Transform | None, state: State) -> Edges:
-    if transform is None:
-        return subjects.edges
-    features = np.require(transform.apply(within(state, "transform/"), subjects), np.float32, ["C", "W"])
-    if features.shape != (len(subjects), subjects.edge_count) or not np.isfinite(features.sum(dtype=np.float64)):
-        raise ContractError("its transform must give finite features, as many as there are edges")
-    return features
-
-
-def _subtract(features: Edges, design: Floats, state: State) -> None:
+def _less_confounds(features: Edges, design: Floats, coefficients: Floats) -> Edges:
     for block in _blocks(features):
-        features[:, block] -= explained(design, state["edge_confounds"][:, block])
+        features[:, block] -= explained(design, coefficients[:, block])
+    return features
 
 
 def _blocks(features: Edges) -> list[slice]:

@@ -13,7 +13,7 @@ from ..interface.arrays import Indices, Mask
 from ..interface.digests import derive_seed, digest
 from ..interface.faults import InputError, listing
 from ..interface.limits import check_memory
-from ..spec.tables import Split
+from ..spec.keys import Split
 from .dealing import deal, distribution_features, matched_order
 from .fold import TEST, TRAIN, UNUSED, Fold
 

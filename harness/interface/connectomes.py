@@ -47,7 +47,7 @@ class Connectomes:
     rows: Indices
     """Each subject's position in the cohort, for looking up the results of `shared`."""
     covariates: Floats
-    """Subjects x covariates: the phenotypes in `Traits.columns`. A class has an indicator for each level but the first."""
+    """Subjects x covariates: the phenotypes in `Traits.columns`. Each class but the first has an indicator."""
     covariate_names: tuple[str, ...] = ()
     """The phenotype that each column of `covariates` comes from."""
     _views: Mapping[str, _CohortArrays] = field(default_factory=dict)
@@ -141,6 +141,16 @@ class Connectomes:
     def views(self) -> dict[str, "Connectomes"]:
         """The same subjects in each of the model's views, by name. A single view has an empty name."""
         return {name: replace(self, _cohort=arrays, _views={}) for name, arrays in self._views.items()} or {"": self}
+
+    def with_features(self, features: Edges) -> "Connectomes":
+        """A new cohort of these subjects alone, with these subjects x `features` in place of their edges."""
+        return Connectomes.of(
+            features,
+            covariates=self.covariates,
+            covariate_names=self.covariate_names,
+            timeseries=None if self._cohort.timeseries is None else self.timeseries,
+            features=not self.regions or features.shape[1] != self.edge_count,
+        )
 
     def edge_range(self, edges: slice) -> Edges:
         """Subjects x a run of edges, as a new array. It spares a model that works edge by edge a copy of them all."""

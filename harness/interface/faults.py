@@ -58,8 +58,13 @@ class Faults:
             self._found.extend(InputError(*error.faults, key=key).faults)
 
     def raise_any(self) -> None:
+        """Raise one `InputError` with all the faults, if there are any."""
         if self._found:
             raise InputError(*dict.fromkeys(self._found))
+
+    def keep_only(self, *keys: str) -> None:
+        """Forget the faults that are not under one of these `keys`."""
+        self._found = [one for one in self._found if f"{one.key}.".startswith(tuple(f"{key}." for key in keys))]
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

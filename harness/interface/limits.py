@@ -18,6 +18,8 @@ MOST_COMBINATIONS = 1_000
 MOST_TRANSFORMS = 20
 MOST_FITS = 1_000_000
 MOST_SPEC_BYTES = 1_000_000
+WORKER_BYTES = 300_000_000
+"""The memory of a worker that holds no data."""
 
 _for_this_machine = ContextVar("for_this_machine", default=True)
 

@@ -146,6 +146,8 @@ class Traits:
     """It reads `Connectomes.timeseries`, so a view without time series is refused before any fit."""
     several_views: bool = False
     """It reads `Connectomes.views`, so its `view` may be a list."""
+    labels: tuple[str, ...] = ()
+    """Those of its `columns` that are classes even where they hold numbers, such as a site. No subject may lack one."""
 
 
 @dataclass(frozen=True)

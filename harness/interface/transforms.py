@@ -24,7 +24,7 @@ class Transform(Options):
 
     @property
     def traits(self) -> Traits:
-        """What it needs. Only `columns`, `matrices`, `timeseries` and `environment` apply to a transform."""
+        """What it needs. Only `columns`, `labels`, `matrices`, `timeseries` and `environment` apply here."""
         return Traits()
 
     def output_width(self, features: int) -> int:

@@ -22,14 +22,14 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
     """How many of the first columns say what a row is about. They are aligned left, and the others right."""
 
 
-Block = Heading | Paragraph | Items | Table
+Block = Heading | Paragraph | Items | TableBlock
 
 
 def table(
@@ -38,9 +38,9 @@ def table(
     """A table of at most `most` rows, with a line that says where the others are."""
     listed = list(rows)
     if len(listed) <= most:
-        return [Table(header, listed, labels)]
+        return [TableBlock(header, listed, labels)]
     others = f"{len(listed) - most:,} more rows are {f'in {rest}' if rest else 'not shown'}."
-    return [Table(header, listed[:most], labels), Paragraph(others, True)]
+    return [TableBlock(header, listed[:most], labels), Paragraph(others, True)]
 
 
 def printable(text: str) -> str:

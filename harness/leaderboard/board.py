@@ -57,7 +57,7 @@ class Comparison(Record):
         return self.outcome in ("better", "worse")
 
 
-class Entry(Record):
+class RankedModel(Record):
     """A model's place in a ranking. Models with equal scores share a rank."""
 
     rank: int
@@ -78,7 +78,7 @@ class Ranking(Record):
 
     target: str
     metric: str
-    entries: tuple[Entry, ...]
+    entries: tuple[RankedModel, ...]
     verdict: tuple[str, ...]
     """Sentences: who leads, and how each model compares with the baseline."""
 
@@ -132,7 +132,7 @@ class Effort(TuningRecord):
     """Like `validation`, averaged over the targets."""
 
 
-class Selection(Record):
+class ChosenOption(Record):
     """What was chosen for one option of a model, over all folds and targets. `run` holds each choice."""
 
     model: str
@@ -171,7 +171,7 @@ class Standings(Record):
     permutations: tuple[PermutationTest, ...] = ()
     patterns: tuple[PatternRecord, ...] = ()
     tuning: tuple[Effort, ...] = ()
-    selections: tuple[Selection, ...] = ()
+    selections: tuple[ChosenOption, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()
     """Sentences on what to bear in mind: simulated data, metrics not given, choices at an edge, warnings from fits."""

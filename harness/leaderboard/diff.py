@@ -72,7 +72,10 @@ def _by_name(board: Leaderboard) -> dict[str, Section]:
 
 def _unlike(old: BenchmarkRecord, new: BenchmarkRecord) -> str:
     differs = {
-        "data": old.data_fingerprint != new.data_fingerprint,
+        "data": old.data_fingerprint != new.data_fingerprint
+        or any(
+            one.name == other.name and one.fingerprint != other.fingerprint for one in old.views for other in new.views
+        ),
         "splits": old.split.fingerprint != new.split.fingerprint,
     }
     return joined([part for part in differs if differs[part]])

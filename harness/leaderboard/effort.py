@@ -8,7 +8,7 @@ from statistics import fmean, median_low
 from pydantic import JsonValue
 
 from ..results.record import BenchmarkRecord, ChosenRecord
-from .board import MEAN, Effort, Score, Selection
+from .board import MEAN, ChosenOption, Effort, Score
 
 
 def efforts(benchmark: BenchmarkRecord, scores: Sequence[Score]) -> tuple[Effort, ...]:
@@ -21,13 +21,13 @@ def efforts(benchmark: BenchmarkRecord, scores: Sequence[Score]) -> tuple[Effort
     return tuple(found)
 
 
-def selections(benchmark: BenchmarkRecord) -> tuple[Selection, ...]:
+def selections(benchmark: BenchmarkRecord) -> tuple[ChosenOption, ...]:
     choices: dict[tuple[str, str], list[ChosenRecord]] = defaultdict(list)
     for model in benchmark.models:
         for chosen in model.chosen:
             choices[model.name, chosen.option].append(chosen)
     return tuple(
-        Selection(
+        ChosenOption(
             model=model,
             option=option,
             summary=_summary([each.value for each in chosen]),

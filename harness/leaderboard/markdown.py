@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from .blocks import Block, Heading, Items, Paragraph, Table, printable
+from .blocks import Block, Heading, Items, Paragraph, TableBlock, printable
 
 # What could be markup where it stands. The rest is left alone, so that AGE_AT_SCAN and q < 0.05 read well as source.
 MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -24,7 +24,7 @@ def _block(block: Block) -> str:
             return _line(text)
         case Items(lines):
             return "\n".join(f"- {_line(line)}" for line in lines)
-        case Table(header, rows, labels):
+        case TableBlock(header, rows, labels):
             rule = "|" + ":--|" * labels + "--:|" * (len(header) - labels)
             return "\n".join([_row(header), rule, *map(_row, rows)])
 

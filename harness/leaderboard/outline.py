@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..results.record import BenchmarkRecord, ModelRecord
-from .blocks import Block, Heading, Items, Paragraph, Table, table
-from .board import MEAN, Entry, Leaderboard, PatternRecord, Ranking, Standings
+from .blocks import Block, Heading, Items, Paragraph, TableBlock, table
+from .board import MEAN, Leaderboard, PatternRecord, RankedModel, Ranking, Standings
 from .numbers import ABSENT, counted, duration, interval, joined, number, probability
 from .rankings import MOST_IN_FULL, by_metric
 
@@ -44,13 +44,16 @@ def why_absent(model: ModelRecord) -> str:
 
 def on_connectomes(benchmark: BenchmarkRecord) -> Iterator[str]:
     """What was removed, filled or grouped."""
-    if count := benchmark.dropped_regions:
-        names = f" ({joined(benchmark.dropped_region_names)})" if benchmark.dropped_region_names else ""
-        was = "was" if count == 1 else "were"
-        yield f"{counted(count, 'region')}{names} lacked signal in some subjects, and {was} removed for all."
-    if count := benchmark.missing_edges:
-        subjects = counted(benchmark.subjects_with_missing_edges, "subject")
-        yield f"{counted(count, 'missing edge')}, in {subjects}, {'was' if count == 1 else 'were'} filled with 0."
+    for view, record in benchmark.inputs.items():
+        where = f"In the view {view}, " if view else ""
+        if count := record.dropped_regions:
+            names = f" ({joined(record.dropped_region_names)})" if record.dropped_region_names else ""
+            was = "was" if count == 1 else "were"
+            yield f"{where}{counted(count, 'region')}{names} lacked signal in some subjects, and {was} removed for all."
+        if count := record.missing_edges:
+            unit, filling = ("value", "the training subjects’ mean") if record.features else ("edge", "0")
+            subjects, was = counted(record.subjects_with_missing_edges, "subject"), "was" if count == 1 else "were"
+            yield f"{where}{counted(count, f'missing {unit}')}, in {subjects}, {was} filled with {filling}."
     if count := benchmark.near_copies:
         yield f"{count:,} subjects have connectomes that are near copies, and each set of them was kept in one group."
 
@@ -60,6 +63,8 @@ def _setting(benchmark: BenchmarkRecord) -> str:
     parts = [f"{counted(benchmark.subjects, 'subject')} of {datasets}", benchmark.split.description]
     if dropped := sum(benchmark.dropped.values()):
         parts[0] += f" ({dropped:,} dropped)"
+    if benchmark.views:
+        parts.append(f"in the view{'s' * (len(benchmark.views) > 1)} {joined([one.name for one in benchmark.views])}")
     if benchmark.grouped_by:
         parts.append(f"grouped by {joined(benchmark.grouped_by)}")
     if benchmark.confounds:
@@ -76,20 +81,20 @@ def _rankings(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[Bloc
         yield Heading("Cost", 3)
         done = (model for model in benchmark.models if model.status == "done")
         rows = [(model.name, f"{model.fits:,}", duration(model.seconds), model.device) for model in done]
-        yield Table(("model", "fits", "time", "device"), rows)
+        yield TableBlock(("model", "fits", "time", "device"), rows)
 
 
-def _ranking(ranking: Ranking, *, unitless: bool) -> Table:
+def _ranking(ranking: Ranking, *, unitless: bool) -> TableBlock:
     compared = any(entry.comparison for entry in ranking.entries)
 
-    def row(entry: Entry) -> tuple[str, ...]:
+    def row(entry: RankedModel) -> tuple[str, ...]:
         score, versus = entry.score, entry.comparison
         against = OUTCOMES.get(entry.outcome, ABSENT), probability(versus.q) if versus else ""
         scored = number(score.value, unitless=unitless), interval(score.low, score.high, unitless=unitless)
         return str(entry.rank), entry.model, *scored, *(against if compared else ()), duration(entry.seconds)
 
     header = "rank", "model", ranking.metric, "95% interval", *(("verdict", "q") if compared else ()), "time"
-    return Table(header, [row(entry) for entry in ranking.entries], labels=2)
+    return TableBlock(header, [row(entry) for entry in ranking.entries], labels=2)
 
 
 def _absent_models(benchmark: BenchmarkRecord) -> Iterator[Block]:
@@ -140,7 +145,7 @@ def _tuning(standings: Standings) -> Iterator[Block]:
             )
             for each in standings.tuning
         ]
-        yield Table(("model", "method", "metric", "validation", "test", "trials", "time"), rows, labels=3)
+        yield TableBlock(("model", "method", "metric", "validation", "test", "trials", "time"), rows, labels=3)
         lost = [
             f"{each.model}: {counted(each.failed, 'trial')} failed and {each.stopped_early:,} stopped early."
             for each in standings.tuning
@@ -179,7 +184,7 @@ def _curves(standings: Standings) -> Iterator[Block]:
             yield Heading(f"Learning curve by {ranking.metric}: {target_words(ranking.target)}", 3)
             shown = partial(number, unitless=standings.unitless(ranking.metric))
             rows = [[f"{size:,}", *(shown(values.get((size, model))) for model in models)] for size in sizes]
-            yield Table(["subjects", *models], rows)
+            yield TableBlock(["subjects", *models], rows)
 
 
 def _patterns(standings: Standings) -> Iterator[Block]:

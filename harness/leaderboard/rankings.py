@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..interface.metrics import Metric
 from ..results.record import BenchmarkRecord
-from .board import MEAN, Comparison, Entry, Ranking, Score
+from .board import MEAN, Comparison, RankedModel, Ranking, Score
 from .numbers import counted, interval, joined, number, probability
 
 MOST_IN_FULL = 4
@@ -79,7 +79,7 @@ def _entries(
     scores: Sequence[Score],
     metric: Metric,
     compared: Mapping[tuple[str, str, str], Comparison],
-) -> tuple[Entry, ...]:
+) -> tuple[RankedModel, ...]:
     seconds = {model.name: model.seconds for model in benchmark.models}
     # Twelve digits, so that rounding does not part two equivalent models.
     losses = [float(f"{-score.value if metric.higher_is_better else score.value:.11e}") for score in scores]
@@ -88,7 +88,7 @@ def _entries(
         comparison = compared.get((score.model, score.target, score.metric))
         is_baseline = score.model == benchmark.baseline
         entries.append(
-            Entry(
+            RankedModel(
                 rank=1 + sum(other < loss for other in losses),
                 score=score,
                 comparison=comparison,
@@ -99,7 +99,7 @@ def _entries(
     return tuple(sorted(entries, key=lambda entry: entry.rank))
 
 
-def _leader(entries: Sequence[Entry], subject: str, metric: Metric) -> str:
+def _leader(entries: Sequence[RankedModel], subject: str, metric: Metric) -> str:
     score, leaders = entries[0].score, [entry.model for entry in entries if entry.rank == 1]
     value = f"{score.metric} = {number(score.value, unitless=metric.unitless)}"
     if score.low is not None and len(leaders) == 1:
@@ -109,7 +109,7 @@ def _leader(entries: Sequence[Entry], subject: str, metric: Metric) -> str:
     return f"On {subject}, {joined(leaders)} {'ranks' if len(leaders) == 1 else 'tie for'} first, with {value}."
 
 
-def _against_baseline(benchmark: BenchmarkRecord, entries: Sequence[Entry], metric: Metric) -> Iterator[str]:
+def _against_baseline(benchmark: BenchmarkRecord, entries: Sequence[RankedModel], metric: Metric) -> Iterator[str]:
     if not any(entry.outcome == "baseline" for entry in entries):
         yield no_baseline(benchmark)
     baseline = f"the baseline {benchmark.baseline}"

@@ -10,15 +10,15 @@ import pyarrow as pa
 from ..interface.arrays import Floats
 from ..interface.metrics import Comparator, Metric
 from ..scoring.comparisons import Compared, benjamini_hochberg, compare, permutation_p
-from ..scoring.estimates import Result, Results, bounded_interval, difference_bounds, score_interval
+from ..scoring.estimates import MetricResults, Result, bounded_interval, difference_bounds, score_interval
 from ..scoring.predictions import as_array, split_rows
 from .board import LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
 
-ByModel = Mapping[str, Mapping[str, Results]]
+ByModel = Mapping[str, Mapping[str, MetricResults]]
 """Results by model, and then by metric."""
 
 
-def score_rows(model: str, results: Mapping[str, Results], metrics: Mapping[str, Metric]) -> Iterator[Score]:
+def score_rows(model: str, results: Mapping[str, MetricResults], metrics: Mapping[str, Metric]) -> Iterator[Score]:
     for (target, metric), result in _finite(results).items():
         low, high = score_interval(result, metrics[metric])
         yield Score(
@@ -78,7 +78,7 @@ def permutation_rows(
     return tuple(found)
 
 
-def _finite(results: Mapping[str, Results]) -> dict[tuple[str, str], Result]:
+def _finite(results: Mapping[str, MetricResults]) -> dict[tuple[str, str], Result]:
     """By target and metric, the results that have a value. `(mean)` comes first, and a target's stay together."""
     targets = dict.fromkeys(target for each in results.values() for target in each.meaningful)
     return {

@@ -8,7 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from .blocks import Block, Heading, Items, Paragraph, Table, printable
+from .blocks import Block, Heading, Items, Paragraph, TableBlock, printable
 from .board import Leaderboard
 from .outline import outline
 
@@ -38,7 +38,7 @@ def _parts(block: Block, console: Console) -> Iterator[RenderableType]:
         case Items(lines):
             for line in lines:
                 yield from _wrapped(line, console, marker="- ")
-        case Table():
+        case TableBlock():
             for position, part in enumerate(_tables(block, console)):
                 yield Group(Text(), part) if position else part
 
@@ -54,7 +54,7 @@ def _wrapped(text: str, console: Console, marker: str = "", style: str = "") -> 
         yield Text((" " * len(marker) if position else marker) + line.plain.rstrip(), style)
 
 
-def _tables(table: Table, console: Console) -> Iterator[RichTable]:
+def _tables(table: TableBlock, console: Console) -> Iterator[RichTable]:
     """A number is never cut: long names fold, and columns that still do not fit go to a further table."""
     header, *rows = ([_shown(cell, console) for cell in row] for row in (table.header, *table.rows))
     labels = range(table.labels)

@@ -1,1 +1,1 @@
-"""From a benchmarks file to its results."""
+"""The steps of `bench`, `check` and `clean`, in order. Each step is the work of another package."""

@@ -5,52 +5,54 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..fits.task import Entrant
+from ..experiments.study import Study, plan_study
+from ..fits.benchmark_model import BenchmarkModel
 from ..interface.faults import InputError
+from ..interface.reporter import Reporter
 from ..results.cohorts import remove_other_datasets
-from ..results.folder import ResultsFolder, as_file_name
+from ..results.folder import ResultsFolder, as_file_name, results_folder
 from ..results.sharing import writers
 from ..running.cache import Cache
+from ..running.devices import find_devices
 from ..running.pools import LocalPool
-from ..running.runner import Runner, Watcher
-from .bench import enter_all, find_devices, open_cache
-from .opening import check_results_writable, opened, results_folder
-from .planning import Plan, make_plan
+from ..running.runner import Runner
+from ..spec.opening import open_file
+from .bench import open_cache
 
 
 @dataclass(frozen=True)
 class Checked:
-    plan: Plan
-    fits: Mapping[Entrant, int]
+    study: Study
+    fits: Mapping[BenchmarkModel, int]
     """The most that each may need, less those that its cached fits show it not to."""
-    cached: Mapping[Entrant, int]
+    cached: Mapping[BenchmarkModel, int]
 
 
-def check(file: Path, out: Path | None, watcher: Watcher) -> Checked:
-    results = results_folder(file, out)
-    with opened(file) as (spec, faults):
-        check_results_writable(results, spec, faults)
-        plan = make_plan(spec, faults, results, watcher)
-        with contextlib.closing(LocalPool(spec.home, 1)) as pool:
-            runner = Runner(open_cache(plan, results), find_devices(plan, pool, "auto"), Watcher())
-        fits = plan.fit_counts
-        for entered in enter_all(plan, runner) if results.cache.exists() else ():
-            fits[entered.entrant] -= entered.spared
-        return Checked(plan, fits, runner.cached)
+def check(file: Path, out: Path | None, reporter: Reporter) -> Checked:
+    results = results_folder(file.absolute().parent, out)
+    with open_file(file, reporter) as (spec, faults):
+        results.check_writable(faults, saves_models=spec.saves_models)
+        study = plan_study(spec, faults, results, reporter)
+        with contextlib.closing(LocalPool(spec.project, 1)) as pool:
+            runner = Runner(open_cache(study, results), find_devices(study.fit_counts, pool, "auto"), Reporter())
+        fits = study.fit_counts
+        for found in runner.complete(study.fit_all) if results.cache.exists() else ():
+            fits[found.model] -= found.unneeded
+        return Checked(study, fits, runner.cached)
 
 
-def clean(file: Path, out: Path | None, watcher: Watcher) -> tuple[int, int]:
+def clean(file: Path, out: Path | None, reporter: Reporter) -> tuple[int, int]:
     """The number of fits and of bytes removed. What another file in the same folder asks for stays."""
-    results = results_folder(file, out)
+    results = results_folder(file.absolute().parent, out)
     if not results.cache.exists():
-        with opened(file) as (spec, faults):
-            make_plan(spec, faults, results, watcher, fits_here=False)
+        with open_file(file, reporter) as (spec, faults):
+            plan_study(spec, faults, results, reporter, fits_here=False)
         return 0, 0
-    with results.held(watcher.say):
-        fits, datasets = _in_use(file, results, watcher)
+    with results.held(reporter.say):
+        fits, datasets = _in_use(file, results, reporter)
         for other in (other for other in writers(results) if other != file.resolve()):
             try:
-                more_fits, more_datasets = _in_use(other, results, watcher)
+                more_fits, more_datasets = _in_use(other, results, reporter)
             except InputError as error:
                 advice = f"{other} has fits in the same cache, so nothing was removed. Mend that file, or delete it."
                 raise InputError(*error.faults, advice) from error
@@ -60,14 +62,14 @@ def clean(file: Path, out: Path | None, watcher: Watcher) -> tuple[int, int]:
         return removed
 
 
-def _in_use(file: Path, results: ResultsFolder, watcher: Watcher) -> tuple[set[Path], set[str]]:
+def _in_use(file: Path, results: ResultsFolder, reporter: Reporter) -> tuple[set[Path], set[str]]:
     """The cache's entries on every device, and its datasets' folders."""
-    with opened(file) as (spec, faults):
-        plan = make_plan(spec, faults, results, watcher, fits_here=False, held=True)
-        cache, used = open_cache(plan, results), set[Path]()
-        networks = [one.name for one in plan.fit_counts if one.recipe.traits.uses_device]
+    with open_file(file, reporter) as (spec, faults):
+        study = plan_study(spec, faults, results, reporter, fits_here=False, held=True)
+        cache, used = open_cache(study, results), set[Path]()
+        networks = [one.name for one in study.fit_counts if one.config.traits.uses_device]
         for device in cache.devices():
-            runner = Runner(cache, dict.fromkeys(networks, device), Watcher())
-            enter_all(plan, runner)
+            runner = Runner(cache, dict.fromkeys(networks, device), Reporter())
+            runner.complete(study.fit_all)
             used |= runner.asked
         return used, set(map(as_file_name, spec.datasets))

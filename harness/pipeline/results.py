@@ -1,4 +1,4 @@
-"""What `harness.bench` returns."""
+"""What `harness.bench` and `harness.evaluate` return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,10 @@ class Failed:
     benchmark: str
     model: str
     reason: str
-    log: Path
+    log: Path | None
+    """The file that holds the `details`. It is None where `evaluate` kept nothing on disk."""
+    details: str = field(repr=False)
+    """What the failed fits printed, with their tracebacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,8 @@ class Results:
 
     leaderboard: "Leaderboard" = field(repr=False)
     _stored: "Stored" = field(repr=False)
-    folder: Path
+    folder: Path | None
+    """It is None where `evaluate` kept nothing on disk."""
     failures: tuple[Failed, ...]
     fits_run: int
     fits_cached: int
@@ -57,6 +61,13 @@ class Results:
     def patterns(self) -> "DataFrame":
         frame: DataFrame = self._stored.patterns.to_pandas()
         return frame
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from ..leaderboard.html import to_html
+        from ..leaderboard.outline import outline
+
+        return to_html(outline(self.leaderboard))
 
     @cached_property
     def _frames(self) -> Mapping[str, "DataFrame"]:

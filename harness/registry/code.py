@@ -17,7 +17,7 @@ from .sources import places
 
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "jax", "jaxlib")
 _KNOWN = {"harness", "sklearn", *NUMERICAL, *sys.stdlib_module_names}
-_AFTER_PREDICTIONS = {"scoring", "leaderboard", "cli", "scaffold", "verification"}
+_AFTER_PREDICTIONS = {"predictions", "scoring", "leaderboard", "cli", "scaffold", "verification"}
 _READERS = "tables"
 _BUILT_IN = "harness_plugins"
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -31,19 +31,21 @@ _RELATIVE_IMPORT = re.compile(r"^[ \t]*from (\.+)([\w.]*) import (\([^)]*|.*)", 
 class Code:
     """What a model is made of."""
 
-    packages: tuple[str, ...]
+    packages: tuple[str, ...] = ()
     """Top-level names. Every file of each counts."""
-    files: tuple[Path, ...]
+    files: tuple[Path, ...] = ()
     """Local plugin files."""
-    inputs: tuple[str, ...]
+    inputs: tuple[str, ...] = ()
     """Files that its options name."""
-    modules: tuple[str, ...]
+    modules: tuple[str, ...] = ()
     """The full names of the modules that its plugins and their objects come from."""
+    objects: tuple[str, ...] = ()
+    """The fingerprints of objects from a Python session."""
 
     @property
     def is_built_in(self) -> bool:
         """Whether all of it is ours or a numerical library's, and so loads no local code."""
-        return not self.files and set(self.packages) <= {_BUILT_IN, *_KNOWN}
+        return not (self.files or self.objects) and set(self.packages) <= {_BUILT_IN, *_KNOWN}
 
     def fingerprint(self) -> str:
         """Also follows import statements: a module that is being edited by its content, and an installed one by its
@@ -69,7 +71,7 @@ class Code:
         unused = _AFTER_PREDICTIONS | ({_READERS} if self.is_built_in else set())
         parts = sorted(part for part in _CORE.glob("[!.]*") if part.name not in {*unused, "__pycache__"})
         core = [file for part in parts for file in _files(part)]
-        return digest(sorted(found), _content(_CORE, core), library_versions())
+        return digest(sorted(found), self.objects, _content(_CORE, core), library_versions())
 
 
 def is_local(file: Path) -> bool:

@@ -1,12 +1,14 @@
 """Collects the names that plugins offer. A broken plugin harms only what uses it."""
 
 import contextlib
+import copy
 import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -16,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from ..interface import hooks
 from ..interface.faults import Faults, InputError, suggest
 from ..interface.validation import as_input_error
-from .sources import Home, Source, installed_sources
+from .sources import PluginSource, Project, installed_sources
 
 Category = Literal["models", "datasets", "metrics", "comparators", "transforms", "splits"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
@@ -24,17 +26,29 @@ _HOOKS = {f"harness_{category}": category for category in CATEGORIES}
 
 
 @dataclass(frozen=True)
-class Entry:
+class Plugin:
+    """A factory under its name, with the options that it is called with. It can be sent to a worker."""
+
     category: Category
     name: str
-    factory: Callable[..., object]
-    source: Source
+    source: PluginSource
+    options: Mapping[str, Any] = field(default_factory=dict)
+    loaded: Callable[..., object] | None = field(default=None, compare=False, repr=False)
+    """The factory. Another process imports it for itself, unless it holds an object from a Python session."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        sent = self.loaded if self.source.fingerprint else None
+        return Plugin, (self.category, self.name, self.source, self.options, sent)
 
     @property
-    def options(self) -> tuple[str, ...] | None:
-        """The names of its options, or None where it takes any."""
+    def factory(self) -> Callable[..., object]:
+        return self.loaded or _registry_of(self.source).plugin(self.category, self.name).factory
+
+    @property
+    def option_names(self) -> tuple[str, ...] | None:
+        """None where it takes any."""
         if isinstance(self.factory, type) and issubclass(self.factory, BaseModel):
-            return tuple(field.alias or name for name, field in self.factory.model_fields.items())
+            return tuple(one.alias or name for name, one in self.factory.model_fields.items())
         try:
             parameters = inspect.signature(self.factory).parameters.values()
         except (TypeError, ValueError):
@@ -43,9 +57,14 @@ class Entry:
             return None
         return tuple(parameter.name for parameter in parameters if parameter.kind is not parameter.VAR_POSITIONAL)
 
-    def make(self, options: Mapping[str, Any]) -> object:
+    def with_options(self, options: Mapping[str, Any]) -> "Plugin":
+        return replace(self, options=options)
+
+    def make(self) -> object:
         """Call the factory. Whatever it objects to is a fault in the options."""
-        faults, valid = Faults(), self.options
+        faults, valid = Faults(), self.option_names
+        # A model may change its options as it fits. Those of a dataset may be large arrays.
+        options = self.options if self.category == "datasets" else copy.deepcopy(self.options)
         unknown = [] if valid is None else [option for option in options if option not in valid]
         for option in unknown:
             faults.add(f'"{self.name}" has no such option. {suggest(option, valid or ())}', option)
@@ -63,31 +82,31 @@ class Entry:
 
 
 class Registry:
-    def __init__(self, sources: Iterable[Source]) -> None:
-        self.broken: dict[Source, str] = {}
+    def __init__(self, sources: Iterable[PluginSource]) -> None:
+        self.broken: dict[PluginSource, str] = {}
         """Why each plugin that failed to load did so."""
-        self._claims: dict[Category, dict[str, list[Entry]]] = {category: {} for category in CATEGORIES}
+        self._claims: dict[Category, dict[str, list[Plugin]]] = {category: {} for category in CATEGORIES}
         for source in sources:
             try:
                 # Standard output is for results.
                 with contextlib.redirect_stdout(sys.stderr):
-                    entries = _entries(source)
+                    plugins = _plugins(source)
             except (Exception, SystemExit) as error:
                 self.broken[source] = _reason(error) + _place(error, source)
                 continue
-            for entry in entries:
-                self._claims[entry.category].setdefault(entry.name, []).append(entry)
+            for plugin in plugins:
+                self._claims[plugin.category].setdefault(plugin.name, []).append(plugin)
 
     @classmethod
-    def of(cls, home: Home | None = None) -> "Registry":
-        """The installed plugins and the local ones. Call it within `home.entered()`."""
-        return cls([*installed_sources(), *(home.sources if home else ())])
+    def of(cls, project: Project | None = None) -> "Registry":
+        """The installed plugins and the local ones. Call it within `project.entered()`."""
+        return cls([*installed_sources(), *(project.sources if project else ())])
 
-    def claims(self, category: Category) -> Mapping[str, list[Entry]]:
-        """By name, in order. More than one entry for a name is a conflict."""
+    def claims(self, category: Category) -> Mapping[str, list[Plugin]]:
+        """By name, in order. More than one plugin for a name is a conflict."""
         return dict(sorted(self._claims[category].items()))
 
-    def entry(self, category: Category, name: str, also: Iterable[str] = ()) -> Entry:
+    def plugin(self, category: Category, name: str, also: Iterable[str] = ()) -> Plugin:
         """`also` are further names that the user may have meant."""
         claims = self._claims[category].get(name, [])
         if len(claims) > 1:
@@ -104,7 +123,12 @@ class Registry:
         return claims[0]
 
 
-def _entries(source: Source) -> list[Entry]:
+@cache
+def _registry_of(source: PluginSource) -> Registry:
+    return Registry([source])
+
+
+def _plugins(source: PluginSource) -> list[Plugin]:
     manager = pluggy.PluginManager("harness")
     manager.add_hookspecs(hooks)
     plugin = source.load()
@@ -115,13 +139,13 @@ def _entries(source: Source) -> list[Entry]:
             "one of its hooks takes arguments, or is a generator. Write it as a plain function."
         ) from error
     _check_hooks(plugin, [caller.name for caller in manager.get_hookcallers(plugin) or ()])
-    entries = []
+    plugins = []
     for hook, category in _HOOKS.items():
         for factories in getattr(manager.hook, hook)():
             if not isinstance(factories, Mapping) or not all(map(callable, factories.values())):
                 raise InputError(f'{hook} must return names and factories, as {{"name": AClass}}, with no instances.')
-            entries += [Entry(category, str(name), factory, source) for name, factory in factories.items()]
-    return entries
+            plugins += [Plugin(category, str(name), source, loaded=factory) for name, factory in factories.items()]
+    return plugins
 
 
 def _check_hooks(plugin: object, marked: list[str]) -> None:
@@ -142,7 +166,7 @@ def _reason(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
-def _place(error: BaseException, source: Source) -> str:
+def _place(error: BaseException, source: PluginSource) -> str:
     """The last line of the plugin's own code that ran. A syntax error gives its own."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         file, package = Path(frame.f_code.co_filename), frame.f_globals.get("__name__", "").partition(".")[0]

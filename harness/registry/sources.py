@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
@@ -14,13 +14,17 @@ from ..interface.digests import digest
 
 
 @dataclass(frozen=True)
-class Source:
-    """An entry point, or a local file."""
+class PluginSource:
+    """An entry point, a local file, or an object from a Python session."""
 
     label: str
     """For people, and free of local paths."""
     entry_point: str = ""
     file: Path | None = None
+    fingerprint: str = ""
+    """Of an object's code and values."""
+    modules: tuple[str, ...] = ()
+    """The modules that an object's code refers to."""
 
     @property
     def package(self) -> str:
@@ -56,27 +60,27 @@ def places(name: str) -> list[Path]:
     return [Path(place) for place in places if place and Path(place).exists()]
 
 
-def installed_sources() -> list[Source]:
+def installed_sources() -> list[PluginSource]:
     found = {
-        point.value: Source(f"{point.dist.name} ({point.value})" if point.dist else point.value, point.value)
+        point.value: PluginSource(f"{point.dist.name} ({point.value})" if point.dist else point.value, point.value)
         for point in entry_points(group="harness")
     }
     return [found[value] for value in sorted(found)]
 
 
 @dataclass(frozen=True)
-class Home:
+class Project:
     """The folder of the benchmarks file, and its local plugin files."""
 
     folder: Path
     files: tuple[Path, ...] = ()
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[PluginSource]:
         """Labelled by name, and by folder too where two files share a name."""
         counts = Counter(file.name for file in self.files)
         return [
-            Source(file.name if counts[file.name] == 1 else f"{file.parent.name}/{file.name}", file=file)
+            PluginSource(file.name if counts[file.name] == 1 else f"{file.parent.name}/{file.name}", file=file)
             for file in self.files
         ]
 
@@ -86,8 +90,8 @@ class Home:
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
-        """Work in the folder, with its modules importable. They are forgotten on leaving, so that edits count."""
-        before, search = set(sys.modules), list(sys.path)
+        """Work in the folder, with its modules importable. Afterwards the caller's session is as it was."""
+        before, search = dict(sys.modules), list(sys.path)
         # Last, so that a file named like a library does not replace it.
         sys.path += map(str, self.import_path)
         importlib.invalidate_caches()
@@ -96,11 +100,14 @@ class Home:
                 yield
         finally:
             sys.path[:] = search
-            for name in _local_modules(set(sys.modules) - before, before, self.import_path):
+            # Forgotten, so that an edit counts in the next run.
+            for name in _local_modules(sys.modules.keys() - before.keys(), set(before), self.import_path):
                 del sys.modules[name]
+            # Loading a plugin file replaces the module that the caller may have imported from it.
+            sys.modules.update({file.stem: before[file.stem] for file in self.files if file.stem in before})
 
 
-def _local_modules(names: Iterable[str], before: set[str], folders: tuple[Path, ...]) -> list[str]:
+def _local_modules(names: Collection[str], before: set[str], folders: tuple[Path, ...]) -> list[str]:
     tops = {name.partition(".")[0] for name in names} - before
     local = set()
     for top in tops:

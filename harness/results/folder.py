@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..interface.digests import digest
-from ..interface.faults import InputError
+from ..interface.faults import Faults, InputError
 from . import ownership
 
 _OPTIONAL = ("curves.csv", "permutations.csv", "curves.parquet", "permutations.parquet", "patterns.parquet")
@@ -50,6 +50,14 @@ class ResultsFolder:
         """Where a dataset's plugin may keep what it has parsed."""
         return self.cache / "datasets" / as_file_name(dataset)
 
+    def check_writable(self, faults: Faults, *, saves_models: bool) -> None:
+        """So that a folder of the user's own is refused before the first fit."""
+        for part in [self.subjects] + [self.models] * saves_models:
+            with faults.at():
+                ownership.check_ours(part)
+        with faults.at():
+            ownership.check_leaderboard(self.leaderboard)
+
     @contextlib.contextmanager
     def held(self, say: Callable[[str], None]) -> Iterator[Path]:
         """Wait until no other run uses the folder, and give an empty scratch folder that is removed afterwards."""
@@ -69,9 +77,19 @@ class ResultsFolder:
             yield scratch
 
 
-def default_results(home: Path) -> ResultsFolder:
-    """Of the benchmarks files in the folder `home`."""
-    return ResultsFolder((home / "results").resolve())
+def default_results(project: Path) -> ResultsFolder:
+    """Of the benchmarks files in the folder `project`."""
+    return ResultsFolder((project / "results").resolve())
+
+
+def results_folder(project: Path, out: Path | None) -> ResultsFolder:
+    """`out`, or else the default for the benchmarks files in the folder `project`."""
+    root = out.resolve() if out else default_results(project).root
+    if not next(folder for folder in (root, *root.parents) if folder.exists()).is_dir():
+        raise InputError(f"{root} cannot be a folder, since a file is in its way. Choose another with --out.")
+    results = ResultsFolder(root)
+    ownership.check_ours(results.cache)
+    return results
 
 
 def publish(staged: Path, folder: Path) -> None:

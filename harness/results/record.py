@@ -122,6 +122,11 @@ class ModelRecord(Record):
     """Why it is not done."""
     transductive: bool = False
     transform: str | None = None
+    """The names of its transforms, in order and joined by commas."""
+    views: tuple[str, ...] = ()
+    """The names of its views, where the dataset has `views`."""
+    varied: dict[str, str] = {}
+    """Its value for each key in `each`, as in its name."""
     device: str = "cpu"
     environment: tuple[str, ...] = ()
     fits: int = 0
@@ -138,23 +143,39 @@ class ModelRecord(Record):
     """Warnings from its fits, and further experiments that failed or were not run."""
 
 
-class BenchmarkRecord(Record):
-    name: str
-    dataset: str
-    test_dataset: str | None = None
-    subjects: int
-    """Those who were selected, and have at least one target."""
-    dropped: dict[str, int]
-    """Counts of subjects, by reason."""
+class InputRecord(Record):
+    """The connectomes or features of a benchmark's subjects, in one view."""
+
     missing_edges: int
-    """How many edges, over all subjects, were missing and became 0."""
+    """How many edges, over all subjects, were missing and became 0. A missing feature becomes the training mean."""
     subjects_with_missing_edges: int
     dropped_regions: int = 0
     dropped_region_names: tuple[str, ...] = ()
     regions: int | None = None
     """How many were used. Without it, the dataset's."""
+    features: int = 0
+    """The number of columns, where it is a table of features."""
     how_read: tuple[str, ...] = ()
     """Sentences on how the dataset's files were read."""
+
+
+class ViewRecord(InputRecord):
+    name: str
+    fingerprint: str
+
+
+class BenchmarkRecord(InputRecord):
+    """The fields that it shares with a view describe the first one that is in use."""
+
+    name: str
+    dataset: str
+    test_dataset: str | None = None
+    views: tuple[ViewRecord, ...] = ()
+    """Those that are in use, where the dataset has `views`."""
+    subjects: int
+    """Those who were selected, and have at least one target."""
+    dropped: dict[str, int]
+    """Counts of subjects, by reason."""
     duplicates: int = 0
     """Subjects whose connectome another has too, outside their group. Only `allow_duplicates` lets them in."""
     near_copies: int = 0
@@ -174,6 +195,11 @@ class BenchmarkRecord(Record):
     baseline: str
     models: tuple[ModelRecord, ...]
     permutations: int = 0
+
+    @property
+    def inputs(self) -> dict[str, InputRecord]:
+        """By the name of the view, which is empty where the dataset has no `views`."""
+        return {view.name: view for view in self.views} or {"": self}
 
 
 class Run(Record):

@@ -3,28 +3,28 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ..fits.fit import Fit
 from ..fits.outcome import Outcome, read_outcome
-from ..fits.task import Task
 from ..results.folder import as_file_name
 from ..results.ownership import FIT_FILE, remove_fits
 from .loaded_code import LocalCode
 
 
 class Cache:
-    def __init__(self, folder: Path, withdrawals: Mapping[str, str], home: Path = Path()) -> None:
+    def __init__(self, folder: Path, withdrawals: Mapping[str, str], project: Path = Path()) -> None:
         """`withdrawals` has, for each dataset, a fingerprint of who has withdrawn from it.
 
-        `home` is the folder of the benchmarks file, from which an entry finds the local code that it used.
+        `project` is the folder of the benchmarks file, from which an entry finds the local code that it used.
         """
-        self._local_code = LocalCode(home)
+        self._local_code = LocalCode(project)
         self._folder, self._withdrawals = folder / "fits", withdrawals
         self._shelves: dict[tuple[tuple[str, ...], str], Path] = {}
 
-    def entry(self, task: Task, device: str) -> Path:
-        datasets = task.entrant.sample.datasets
+    def entry(self, fit: Fit, device: str) -> Path:
+        datasets = fit.model.sample.datasets
         if (datasets, device) not in self._shelves:
             self._shelves[datasets, device] = self._current(datasets) / as_file_name(device)
-        return self._shelves[datasets, device] / f"{task.key}.npz"
+        return self._shelves[datasets, device] / f"{fit.key}.npz"
 
     def read(self, entry: Path) -> Outcome | None:
         """None where the entry is absent or damaged, or its local code has been edited."""

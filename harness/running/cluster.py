@@ -14,16 +14,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..fits.job import Job
+from ..fits.model_config import ModelConfig
 from ..fits.outcome import Failure, Outcome
-from ..fits.recipe import Recipe
 from ..interface.digests import digest
 from ..interface.faults import InputError
-from ..interface.limits import memory_limit
+from ..interface.limits import WORKER_BYTES, memory_limit
 from ..interface.models import Device
 from ..registry.code import Code, library_versions
-from ..registry.sources import Home
+from ..registry.sources import Project
 from . import inside
-from .pools import WORKER_BYTES, Demand, Submit, gpus_for
+from .pools import Demand, Submit, gpus_for
 from .worker import Worker
 
 _CONNECT_SECONDS = 10
@@ -34,7 +35,7 @@ _IDLE_SECONDS = 120
 class _Run:
     """What a Dask worker must find, for its fits to equal ours."""
 
-    home: Home
+    project: Project
     token: Path
     versions: dict[str, str]
     core: str
@@ -45,7 +46,7 @@ class ClusterPool:
     may_have_gpu = True
 
     def __init__(
-        self, address: str, home: Home, scratch: Path, say: Callable[[str], None], device: Device = "auto"
+        self, address: str, project: Project, scratch: Path, say: Callable[[str], None], device: Device = "auto"
     ) -> None:
         try:
             from distributed import Client
@@ -53,7 +54,7 @@ class ClusterPool:
             raise InputError(
                 'Dask is not installed. Install the extra: pip install ".[cluster]"', key="--cluster"
             ) from error
-        self._run = _Run(home, scratch / os.urandom(8).hex(), library_versions(), _core_fingerprint(), device)
+        self._run = _Run(project, scratch / os.urandom(8).hex(), library_versions(), _core_fingerprint(), device)
         self._run.token.touch()
         for name in ("distributed", "distributed.client"):  # They log tracebacks of what we report in words.
             logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -74,7 +75,7 @@ class ClusterPool:
         if not answers:
             say(f"The scheduler at {address} has no workers yet. Fits will wait for them.")
 
-    def warm_up(self, recipe: Recipe, demand: Demand) -> None:
+    def warm_up(self, config: ModelConfig, demand: Demand) -> None:
         """Where the fits will go is not known yet."""
 
     def check_memory(self, needs: Mapping[str, int]) -> None:
@@ -94,8 +95,8 @@ class ClusterPool:
         # More than the workers can take, so that an adaptive cluster sees the demand.
         return partial(self._submit, executor, demand), 64 + 2 * sum(self._client.nthreads().values())
 
-    def find_device(self, recipe: Recipe, device: Device) -> str:
-        return str(self._executor.submit(_find_device, self._run, recipe, device).result())
+    def find_device(self, config: ModelConfig, device: Device) -> str:
+        return str(self._executor.submit(_find_device, self._run, config, device).result())
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # The scheduler may be what went wrong.
@@ -108,7 +109,7 @@ class ClusterPool:
         """Of each worker's machine, container or Slurm allocation."""
         return dict(self._client.run(_memory_limit, on_error="ignore"))
 
-    def _submit(self, executor: Any, demand: Demand, order: inside.Order) -> Future[Outcome | Failure]:
+    def _submit(self, executor: Any, demand: Demand, job: Job) -> Future[Outcome | Failure]:
         settled: Future[Outcome | Failure] = Future()
 
         def settle(future: Future[Any]) -> None:
@@ -121,7 +122,7 @@ class ClusterPool:
                 settled.set_exception(error if isinstance(error, InputError | OSError) else _lost(error))
 
         try:
-            executor.submit(_execute, self._run, order, demand).add_done_callback(settle)
+            executor.submit(_execute, self._run, job, demand).add_done_callback(settle)
         except Exception as error:
             raise _lost(error) from error
         return settled
@@ -148,7 +149,7 @@ def _as_problem(answer: object) -> str:
 
 
 def _core_fingerprint() -> str:
-    return Code((), (), (), ()).fingerprint()
+    return Code().fingerprint()
 
 
 # The rest runs on Dask's workers. Each of their threads passes its fits to a process of ours, which is new for each
@@ -161,7 +162,7 @@ _freed = threading.Condition()
 
 
 def _check(run: _Run) -> str | None:
-    if not (run.token.exists() and run.home.folder.is_dir()):
+    if not (run.token.exists() and run.project.folder.is_dir()):
         return f"cannot see the data in {run.token.parent}. Put the benchmarks and results on a shared file system."
     ours = library_versions()
     if other := [name for name in sorted({*ours, *run.versions}) if ours.get(name) != run.versions.get(name)]:
@@ -178,21 +179,21 @@ def _memory_limit() -> int:
     return memory_limit()
 
 
-def _worker(run: _Run, recipe: Recipe) -> Worker:
+def _worker(run: _Run, config: ModelConfig) -> Worker:
     place = run.token, threading.get_ident()
     if place not in _workers:
         if problem := _check(run):
             raise InputError(f"a worker {problem}", key="--cluster")
         multiprocessing.current_process().daemon = False  # Dask marks its workers as unable to have children.
-        _workers[place] = Worker(run.home, 1, _next_gpu(run), _IDLE_SECONDS), set()
+        _workers[place] = Worker(run.project, 1, _next_gpu(run), _IDLE_SECONDS), set()
     worker, verified = _workers[place]
-    if recipe.code_fingerprint not in verified:
-        if worker.submit(inside.differs, recipe).result():
+    if config.code_fingerprint not in verified:
+        if worker.submit(inside.differs, config).result():
             raise InputError(
-                f'a worker has other code or settings for "{recipe.model.name}". Start it from the same environment.',
+                f'a worker has other code or settings for "{config.plugin.name}". Start it from the same environment.',
                 key="--cluster",
             )
-        verified.add(recipe.code_fingerprint)
+        verified.add(config.code_fingerprint)
     return worker
 
 
@@ -206,11 +207,11 @@ def _next_gpu(run: _Run) -> str | None:
     return gpus[0]
 
 
-def _execute(run: _Run, order: inside.Order, demand: Demand) -> Outcome | Failure:
+def _execute(run: _Run, job: Job, demand: Demand) -> Outcome | Failure:
     if _needed(demand) > memory_limit():
         raise InputError(_too_large("the largest model", _needed(demand), memory_limit()), key="--cluster")
     with _memory_reserved(demand):
-        return _worker(run, order.job.recipe).run(order)
+        return _worker(run, job.config).run(job)
 
 
 @contextlib.contextmanager
@@ -227,8 +228,8 @@ def _memory_reserved(demand: Demand) -> Iterator[None]:
             _freed.notify_all()
 
 
-def _find_device(run: _Run, recipe: Recipe, device: Device) -> str:
-    return _worker(run, recipe).submit(inside.find_device, recipe, device).result()
+def _find_device(run: _Run, config: ModelConfig, device: Device) -> str:
+    return _worker(run, config).submit(inside.find_device, config, device).result()
 
 
 def _finish(token: Path) -> None:

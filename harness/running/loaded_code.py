@@ -26,7 +26,7 @@ class LoadedCode:
     """
 
     def __init__(self) -> None:
-        self._home = Path()
+        self._project = Path()
         self._digests: dict[str, str] = {}
         self._seen: set[str] = set()
         self._plugin: object = None
@@ -46,7 +46,7 @@ class LoadedCode:
         """Run all of a model's code within this."""
         self._plugin = None if code.is_built_in else (code.packages, code.files)
         if self._plugin and not self._listening:
-            self._home, self._listening = Path.cwd(), True
+            self._project, self._listening = Path.cwd(), True
             sys.addaudithook(self._hear)
         try:
             yield
@@ -78,7 +78,7 @@ class LoadedCode:
         try:
             with self._unheard():
                 earlier = json.loads(journal.read_bytes())
-                unchanged = LocalCode(self._home).is_unchanged(earlier)
+                unchanged = LocalCode(self._project).is_unchanged(earlier)
         except (ValueError, AttributeError):  # It is damaged.
             unchanged = False
         if unchanged:
@@ -128,7 +128,7 @@ class LoadedCode:
 
     def _relative(self, place: Path) -> str:
         """So that a copy of the project is judged by its own files."""
-        return os.path.relpath(place, self._home) if place.drive == self._home.drive else str(place)
+        return os.path.relpath(place, self._project) if place.drive == self._project.drive else str(place)
 
     def _write_journal(self) -> None:
         if self._journal and self._digests:
@@ -139,11 +139,11 @@ class LoadedCode:
 class LocalCode:
     """The local code as it is now. Each file is read once."""
 
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, project: Path) -> None:
+        self._project = project
         self._digests: dict[str, str] = {}
 
     def is_unchanged(self, digests: Mapping[str, str]) -> bool:
         for name in digests.keys() - self._digests.keys():
-            self._digests[name] = place_digest(self._home / name)
+            self._digests[name] = place_digest(self._project / name)
         return digests.items() <= self._digests.items()

@@ -1,146 +1,163 @@
 """Answers fits from the cache, and runs the others."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
+from ..cohort.view_files import ViewFiles
+from ..fits.benchmark_model import BenchmarkModel
+from ..fits.fit import Fit
+from ..fits.job import Job
 from ..fits.outcome import NOT_RUN, Failure, Outcome
-from ..fits.task import Entrant, Task
+from ..interface.models import Device
+from ..interface.reporter import Reporter
 from .cache import Cache
-from .edge_files import EdgeFiles
-from .inside import Order
 from .pools import Demand, Pool
+
+T = TypeVar("T")
 
 _GIVE_UP_AFTER = 3
 
 
-class Watcher:
-    """Hears how a run goes. This one says nothing."""
-
-    def say(self, message: str) -> None: ...
-
-    def loading(self, dataset: str, done: int, total: int) -> None: ...
-
-    def planned(self, fits: Mapping[Entrant, int]) -> None: ...
-
-    def finished(self, entrant: Entrant, cached: bool) -> None: ...
-
-    def status(self, entrant: Entrant, text: str) -> None: ...
-
-
 @dataclass(frozen=True)
-class Means:
+class Resources:
     """What it takes to run fits."""
 
     pool: Pool
-    edges: EdgeFiles
+    files: ViewFiles
     scratch: Path
-    selected: Callable[[Entrant], bool]
+    selected: Callable[[BenchmarkModel], bool]
     fresh: bool
     meanwhile: Callable[[], object]
     """Called whenever the workers have all been given fits."""
 
 
 class Runner:
-    """Without `means`, it only looks fits up."""
+    """Without `resources`, it only looks fits up."""
 
-    def __init__(self, cache: Cache, devices: Mapping[str, str], watcher: Watcher, means: Means | None = None) -> None:
-        self._cache, self._devices, self._watcher, self._means = cache, devices, watcher, means
+    def __init__(
+        self, cache: Cache, devices: Mapping[str, str], reporter: Reporter, resources: Resources | None = None
+    ) -> None:
+        self._cache, self._devices, self._reporter, self._resources = cache, devices, reporter, resources
         self.asked: set[Path] = set()
-        self.cached: Counter[Entrant] = Counter()
-        self.ran: Counter[Entrant] = Counter()
-        self._failed: Counter[Entrant] = Counter()
-        self._working: set[Entrant] = set()
+        self.cached: Counter[BenchmarkModel] = Counter()
+        self.ran: Counter[BenchmarkModel] = Counter()
+        self._failed: Counter[BenchmarkModel] = Counter()
+        self._working: set[BenchmarkModel] = set()
 
-    def run(self, tasks: Sequence[Task]) -> list[Outcome | Failure]:
-        entries = [self._cache.entry(task, self._device(task)) for task in tasks]
+    def complete(self, work: Callable[[Callable[[Fit], Awaitable[Outcome | Failure]]], Coroutine[Any, Any, T]]) -> T:
+        """The result of `work`, which is given the function that answers a fit."""
+        loop, asked = asyncio.new_event_loop(), dict[asyncio.Future[Outcome | Failure], Fit]()
+
+        def ask(fit: Fit) -> Awaitable[Outcome | Failure]:
+            asked[answer := loop.create_future()] = fit
+            return answer
+
+        async def settle() -> None:
+            for _ in range(50):
+                await asyncio.sleep(0)
+
+        task = loop.create_task(work(ask))
+        loop.run_until_complete(settle())
+        while not task.done():
+            for answer, result in zip(asked, self._run(list(asked.values())), strict=True):
+                answer.set_result(result)
+            asked.clear()
+            loop.run_until_complete(settle())
+        loop.close()
+        return task.result()
+
+    def _run(self, fits: Sequence[Fit]) -> list[Outcome | Failure]:
+        entries = [self._cache.entry(fit, self._device(fit)) for fit in fits]
         results: dict[Path, Outcome | Failure] = {}
-        waiting: dict[Path, Task] = {}
-        for task, entry in zip(tasks, entries, strict=True):
-            runs = self._means is not None and self._means.selected(task.entrant)
-            if runs and self._means and self._means.fresh and entry not in self.asked:
+        waiting: dict[Path, Fit] = {}
+        for fit, entry in zip(fits, entries, strict=True):
+            runs = self._resources is not None and self._resources.selected(fit.model)
+            if runs and self._resources and self._resources.fresh and entry not in self.asked:
                 # Deleted, so that an interrupted fresh run is not completed from old fits.
                 entry.unlink(missing_ok=True)
                 entry.with_suffix(".checkpoint").unlink(missing_ok=True)
             self.asked.add(entry)
             if entry in waiting:
-                self._watcher.finished(task.entrant, cached=True)
+                self._reporter.finished(fit.model.full_name, cached=True)
             elif found := results.get(entry) or self._cache.read(entry):
                 results[entry] = found
-                self.cached[task.entrant] += 1
-                self._working.add(task.entrant)
-                self._watcher.finished(task.entrant, cached=True)
+                self.cached[fit.model] += 1
+                self._working.add(fit.model)
+                self._reporter.finished(fit.model.full_name, cached=True)
             elif runs:
-                waiting[entry] = task
+                waiting[entry] = fit
         for together in (True, False):
-            if self._means and (
-                part := {entry: task for entry, task in waiting.items() if shares_work(task) == together}
+            if self._resources and (
+                part := {entry: fit for entry, fit in waiting.items() if fit.model.shares_work == together}
             ):
-                results.update(self._execute(self._means, part, together))
+                results.update(self._execute(self._resources, part, together))
         return [results.get(entry) or _absent(entry) for entry in entries]
 
-    def _device(self, task: Task) -> str:
-        return self._devices.get(task.entrant.name, "cpu")
+    def _device(self, fit: Fit) -> str:
+        return self._devices.get(fit.model.name, "cpu")
 
     def _execute(
-        self, means: Means, tasks: Mapping[Path, Task], together: bool
+        self, resources: Resources, fits: Mapping[Path, Fit], together: bool
     ) -> Iterator[tuple[Path, Outcome | Failure]]:
-        entrants = {task.entrant for task in tasks.values()}
-        places = {one.sample: means.edges.locate(one.sample, means.scratch) for one in entrants}
-        for folder in {entry.parent for entry in tasks}:
+        models = {fit.model for fit in fits.values()}
+        views = {
+            one: tuple(
+                resources.files.mapped(view, resources.scratch, timeseries=one.config.traits.timeseries)
+                for view in one.views
+            )
+            for one in models
+        }
+        for folder in {entry.parent for entry in fits}:
             folder.mkdir(parents=True, exist_ok=True)
-        submit, capacity = means.pool.prepare(
+        submit, capacity = resources.pool.prepare(
             Demand(
-                fits=len(tasks),
+                fits=len(fits),
                 together=together,
-                memory=max(one.memory for one in entrants),
-                cohort_bytes=max(file.stat().st_size for file, _ in places.values()),
-                on_gpu=any(self._devices.get(one.name, "cpu") != "cpu" for one in entrants),
+                memory=max(one.memory for one in models),
+                cohort_bytes=max(sum(view.edges.stat().st_size for view in own) for own in views.values()),
+                on_gpu=any(self._devices.get(one.name, "cpu") != "cpu" for one in models),
             )
         )
-        running: dict[Future[Outcome | Failure], Order] = {}
-        for entry, task in tasks.items():
+        running: dict[Future[Outcome | Failure], Job] = {}
+        for entry, fit in fits.items():
             while len(running) >= capacity:
-                means.meanwhile()
-                yield from self._collect(running, tasks)
+                resources.meanwhile()
+                yield from self._collect(running, fits)
             # A model that has only ever failed would waste the rest of its fits, each perhaps until its timeout.
-            if task.entrant in self._working or self._failed[task.entrant] < _GIVE_UP_AFTER:
-                job = task.job(*places[task.entrant.sample], "cpu" if self._device(task) == "cpu" else "gpu")
-                model = repr((task.entrant.benchmark, task.entrant.name))
-                order = Order(job, entry, means.scratch / f"{task.key}.log", task.entrant.timeout, model)
-                running[submit(order)] = order
+            if fit.model in self._working or self._failed[fit.model] < _GIVE_UP_AFTER:
+                device: Device = "cpu" if self._device(fit) == "cpu" else "gpu"
+                job = fit.job(views[fit.model], device, entry, resources.scratch / f"{fit.key}.log")
+                running[submit(job)] = job
         while running:
-            means.meanwhile()
-            yield from self._collect(running, tasks)
+            resources.meanwhile()
+            yield from self._collect(running, fits)
 
     def _collect(
-        self, running: dict[Future[Outcome | Failure], Order], tasks: Mapping[Path, Task]
+        self, running: dict[Future[Outcome | Failure], Job], fits: Mapping[Path, Fit]
     ) -> Iterator[tuple[Path, Outcome | Failure]]:
         done, others = wait(running, 0.5, FIRST_COMPLETED)
         for future in () if done else others:
             if running[future].log.exists():
-                self._watcher.status(tasks[running[future].entry].entrant, running[future].read_status())
+                self._reporter.status(fits[running[future].result].model.full_name, running[future].read_status())
         for future in done:
-            entry, result = running.pop(future).entry, future.result()
-            task = tasks[entry]
-            if isinstance(result, Failure) and task.fold.trial:
+            entry, result = running.pop(future).result, future.result()
+            fit = fits[entry]
+            if isinstance(result, Failure) and fit.fold.trial:
                 entry.with_suffix(".failed").touch()
             if isinstance(result, Outcome):
-                self._working.add(task.entrant)
-            elif not task.fold.trial:
-                self._failed[task.entrant] += 1
-            self.ran[task.entrant] += 1
-            self._watcher.finished(task.entrant, cached=False)
+                self._working.add(fit.model)
+            elif not fit.fold.trial:
+                self._failed[fit.model] += 1
+            self.ran[fit.model] += 1
+            self._reporter.finished(fit.model.full_name, cached=False)
             yield entry, result
 
 
 def _absent(entry: Path) -> Failure:
     """A search that is only looked up must pass over the trials that failed when it ran, to find its later ones."""
     return Failure("an error in an earlier run", ours=True) if entry.with_suffix(".failed").exists() else NOT_RUN
-
-
-def shares_work(task: Task) -> bool:
-    """Features that are estimated in each fold leave nothing to share."""
-    return task.recipe.traits.shares_work and not (task.recipe.transform or task.entrant.sample.residualize_edges)

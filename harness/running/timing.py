@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from ..fits.job import Clock
+from ..fits.fitter import Clock
 from ..interface.connectomes import Connectomes
 from ..interface.stopwatch import timed_seconds, untimed
 
@@ -72,7 +72,7 @@ class FairClock(Clock):
 
 @dataclass(frozen=True, eq=False)
 class _Watched(Connectomes):
-    clock: FairClock = field(repr=False)
+    clock: FairClock = field(repr=False, kw_only=True)
 
     def shared(self, function: Callable[..., T], *arguments: Hashable) -> T:
         use: Callable[[], T] = super().shared(_share, self.clock, function, *arguments)

@@ -9,8 +9,9 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ..fits.job import Job
 from ..fits.outcome import Failure, Outcome
-from ..registry.sources import Home
+from ..registry.sources import Project
 from . import children, inside
 from .loaded_code import HoldsOtherCode
 
@@ -36,9 +37,11 @@ NO_GPU = ""
 
 
 class Worker:
-    def __init__(self, home: Home, threads: int, gpu: str | None = None, idle_seconds: float | None = None) -> None:
+    def __init__(
+        self, project: Project, threads: int, gpu: str | None = None, idle_seconds: float | None = None
+    ) -> None:
         """`gpu` is the only one that it sees. With `NO_GPU` it sees none, and with None all of ours."""
-        self._home, self._threads, self._idle_seconds = home, threads, idle_seconds
+        self._project, self._threads, self._idle_seconds = project, threads, idle_seconds
         self._mark = os.urandom(16).hex()
         self._environment = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | _SETTINGS | {children.MARK: self._mark}
         if gpu is not None:
@@ -59,18 +62,18 @@ class Worker:
                 1,
                 timeout=self._idle_seconds,
                 initializer=inside.start,
-                initargs=(self._home, os.getpid()),
+                initargs=(self._project, os.getpid()),
                 env=self._environment,
             )
             future: Future[T] = self._pool.submit(function, *arguments)
             return future
 
-    def run(self, order: inside.Order) -> Outcome | Failure:
+    def run(self, job: Job) -> Outcome | Failure:
         try:
-            result = self._attempt(order)
-            return replace(result, log=_tail(order)) if isinstance(result, Failure) else result
+            result = self._attempt(job)
+            return replace(result, log=_tail(job)) if isinstance(result, Failure) else result
         finally:
-            for file in (order.log, order.status):
+            for file in (job.log, job.status):
                 # On Windows, a process that the fit left running may hold it. It goes with the scratch folder then.
                 with contextlib.suppress(FileNotFoundError, PermissionError):
                     file.unlink()
@@ -79,28 +82,28 @@ class Worker:
         self._closed = True
         self._stop()
 
-    def _attempt(self, order: inside.Order, again: bool = True) -> Outcome | Failure:
+    def _attempt(self, job: Job, again: bool = True) -> Outcome | Failure:
         try:
-            return self._execute(order)
+            return self._execute(job)
         except HoldsOtherCode:
             self._stop()
-            return self._attempt(order, again)
+            return self._attempt(job, again)
         except BrokenExecutor as error:
             self._stop()
-            if again and not order.log.exists():  # It died before this fit, which is not to blame.
-                return self._attempt(order, again=False)
-            if order.timeout and "Timeout (" in _tail(order):
-                return Failure(f"a fit passed its timeout of {order.timeout:g} s", ours=True)
+            if again and not job.log.exists():  # It died before this fit, which is not to blame.
+                return self._attempt(job, again=False)
+            if job.config.timeout and "Timeout (" in _tail(job):
+                return Failure(f"a fit passed its timeout of {job.config.timeout:g} s", ours=True)
             found = re.search(r"\{(\w+\(-?\d+\))\}", str(error))
             code = found[1] if found else "an unknown cause"
             advice = ", as when memory runs out. Try fewer --jobs" if "SIGKILL" in code else ""
             return Failure(f"its process {'exited' if 'EXIT' in code else 'was killed'} with {code}{advice}", ours=True)
 
-    def _execute(self, order: inside.Order) -> Outcome | Failure:
+    def _execute(self, job: Job) -> Outcome | Failure:
         process = self._process
         if process is None or self._idle_seconds:  # An idle process is replaced without notice.
             process = self._process = self.submit(os.getpid).result()
-        future = self.submit(inside.execute, order, self._threads)
+        future = self.submit(inside.execute, job, self._threads)
         while not wait([future], 1).done:
             # A forked child holds the pipe that would tell the pool of the worker's end.
             if children.has_ended(process):
@@ -117,9 +120,9 @@ class Worker:
             children.end_children(process, self._mark)
 
 
-def _tail(order: inside.Order) -> str:
-    if not order.log.exists():
+def _tail(job: Job) -> str:
+    if not job.log.exists():
         return ""
-    with order.log.open("rb") as file:
-        file.seek(max(0, order.log.stat().st_size - _LOG_TAIL))
+    with job.log.open("rb") as file:
+        file.seek(max(0, job.log.stat().st_size - _LOG_TAIL))
         return file.read().decode(errors="replace")

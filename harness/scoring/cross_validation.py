@@ -7,7 +7,7 @@ import numpy as np
 from ..interface.arrays import Floats, Indices
 from ..interface.metrics import Estimate, Metric, Scored
 from ..results.record import SplitRecord
-from .estimates import Result, Results, has_mean, mean_over_targets
+from .estimates import MetricResults, Result, has_mean, mean_over_targets
 from .folds import FoldScores, TestFold, average, is_given, reported, score_fold
 from .irregular import widened
 from .predictions import Tested, count_subjects
@@ -15,7 +15,7 @@ from .predictions import Tested, count_subjects
 
 def score_cross_validation(
     targets: Sequence[Tested], metrics: Mapping[str, Metric], split: SplitRecord
-) -> dict[str, Results]:
+) -> dict[str, MetricResults]:
     """By metric, for targets of one kind."""
     shape = len(targets), split.repeats * split.folds
     grids = {
@@ -50,7 +50,7 @@ def _stack_like_folds(targets: Sequence[Tested]) -> Iterator[tuple[tuple[Indices
             yield (target[at], number[at]), TestFold(scored, means[at])
 
 
-def _results(targets: Sequence[Tested], metric: Metric, grid: FoldScores, repeats: int, subjects: int) -> Results:
+def _results(targets: Sequence[Tested], metric: Metric, grid: FoldScores, repeats: int, subjects: int) -> MetricResults:
     values, meaningful = average(metric, grid), grid.meaningful.sum(-1)
     own, paired = _relative_replicates(metric, grid, values) if metric.relative else (grid.score, grid.score)
     given = [row for row, each in enumerate(targets) if is_given(meaningful[row], len(each.folds))]
@@ -64,7 +64,7 @@ def _results(targets: Sequence[Tested], metric: Metric, grid: FoldScores, repeat
     if has_mean(metric, len(given)):
         folds = float(grid.meaningful[given].any(0).sum() / repeats)
         mean = mean_over_targets(list(results.values()), "folds", folds, subjects)
-    return Results(
+    return MetricResults(
         results, mean, {each.target: (int(meaningful[row]), len(each.folds)) for row, each in enumerate(targets)}
     )
 

@@ -28,7 +28,7 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class MetricResults:
     """One model's results by one metric."""
 
     targets: dict[str, Result]

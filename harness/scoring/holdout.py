@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..interface.arrays import Floats, Indices
 from ..interface.metrics import Design, Estimate, Metric, Scheme
-from .estimates import Result, Results, has_mean, mean_over_seeds, mean_over_targets
+from .estimates import MetricResults, Result, has_mean, mean_over_seeds, mean_over_targets
 from .folds import TestFold, reported, score_fold
 from .irregular import is_irregular, widened
 from .predictions import Tested, count_subjects, number_groups
@@ -53,7 +53,7 @@ def resample(scheme: Scheme, groups: int, seed: int) -> Resampling:
     return Resampling(scheme, (random.permutation(groups) % RESAMPLES != np.arange(blocks)[:, None]).view(np.uint8))
 
 
-def score_holdout(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed: int) -> dict[str, Results]:
+def score_holdout(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed: int) -> dict[str, MetricResults]:
     """By metric, for targets of one kind. A model that was trained several times gets the mean over its trainings."""
     repeats = range(min(tested.repeats for tested in targets))
     trainings = [_score_training([tested.repeat(number) for tested in targets], metrics, seed) for number in repeats]
@@ -62,11 +62,11 @@ def score_holdout(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed
         each = [training[name] for training in trainings]
         results = {target: mean_over_seeds([one.targets[target] for one in each]) for target in first.targets}
         means = [one.mean for one in each if one.mean]
-        found[name] = Results(results, mean_over_seeds(means) if means else None, first.meaningful)
+        found[name] = MetricResults(results, mean_over_seeds(means) if means else None, first.meaningful)
     return found
 
 
-def _score_training(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed: int) -> dict[str, Results]:
+def _score_training(targets: Sequence[Tested], metrics: Mapping[str, Metric], seed: int) -> dict[str, MetricResults]:
     numbers = number_groups(targets)
     groups, subjects = max(int(each.max()) for each in numbers) + 1, count_subjects(targets)
     irregular = [is_irregular(tested.scored) for tested in targets]
@@ -88,7 +88,7 @@ def _score_training(targets: Sequence[Tested], metrics: Mapping[str, Metric], se
         mean = None
         if has_mean(metric, len(given)):
             mean = mean_over_targets(given, _design(groups, subjects), groups, subjects)
-        found[name] = Results(results, mean, {each.target: (int(each.target in results), 1) for each in targets})
+        found[name] = MetricResults(results, mean, {each.target: (int(each.target in results), 1) for each in targets})
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..interface.metrics import Metric
 from ..results.record import SplitRecord
 from .cross_validation import score_cross_validation
-from .estimates import Results
+from .estimates import MetricResults
 from .holdout import score_holdout
 from .predictions import Tested
 
@@ -15,9 +15,9 @@ FEWEST_TO_PUBLISH = 3
 
 def score_model(
     targets: Sequence[Tested], metrics: Mapping[str, Metric], split: SplitRecord, seed: int
-) -> dict[str, Results]:
+) -> dict[str, MetricResults]:
     """By metric, for the metrics that take any of the targets."""
-    found: dict[str, Results] = {}
+    found: dict[str, MetricResults] = {}
     for kind, has_classes in (("continuous", False), ("class", True)):
         taken = {name: metric for name, metric in metrics.items() if metric.kind == kind}
         like = [

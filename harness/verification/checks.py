@@ -9,6 +9,7 @@ import numpy as np
 from ..fits.estimators import EstimatorModel
 from ..fits.outcome import Failure
 from ..interface.models import Kind
+from ..registry.containment import streams_kept
 from .cohorts import CLASS_GAPS, GAPS, SCORES, TESTED, THREE_CLASSES, TWO_CLASSES, VALIDATED, Variant
 from .probes import CHANGED, UNALIKE, UNRESTORED, agree
 from .report import Verdict
@@ -34,8 +35,9 @@ class _Skipped(Exception):
 
 class Checks:
     def __init__(self, trials: Trials) -> None:
-        self._trials, self._traits = trials, trials.model.recipe.traits
-        model = trials.model.variants[0]
+        self._trials, self._traits = trials, trials.model.traits
+        with streams_kept():
+            model = trials.model.make_model()
         self._estimator = model.estimator if isinstance(model, EstimatorModel) else None
         self._undeclared = self._estimator is not None and len(self._traits.kinds) > 1
         self._kinds: tuple[Kind, ...] = self._traits.kinds

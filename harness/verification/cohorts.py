@@ -1,13 +1,14 @@
 """Small simulated cohorts, with a signal so strong that any sound model finds it."""
 
 import enum
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ..interface.arrays import Edges, Floats
+from ..interface.connectomes import Connectomes
 from ..interface.datasets import Cohort
+from ..interface.models import Traits
 
 SUBJECTS, TESTED = 400, 100
 """The test subjects are the last ones."""
@@ -18,6 +19,7 @@ TWO_CLASSES, THREE_CLASSES, CLASS_GAPS = "planted_diagnosis", "planted_subtype",
 FAMILY, HOLDOUT, VALIDATED = "planted_family", "planted_holdout", "planted_validated"
 
 _SOURCES = 6
+_VOLUMES = 200, 300
 
 
 class Variant(enum.Enum):
@@ -32,8 +34,8 @@ class Variant(enum.Enum):
     """The second score and the three classes are noise."""
 
 
-def simulate(variant: Variant, regions: int, covariates: Sequence[str]) -> Cohort:
-    """Two hidden factors drive the edges and every target. The `covariates` follow the first factor."""
+def simulate(variant: Variant, regions: int, traits: Traits, view: int = 0) -> Cohort:
+    """Two hidden factors drive the edges of each `view` and every target. The model's columns follow the first."""
     rng = np.random.default_rng(int(variant is Variant.UNRELATED))
     factors = rng.standard_normal((SUBJECTS, 2))
     edges = _connectomes(rng, factors, regions)
@@ -43,7 +45,10 @@ def simulate(variant: Variant, regions: int, covariates: Sequence[str]) -> Cohor
     gaps = np.where(rng.random(scores.shape) < 0.15, np.nan, scores)
     subtypes = np.array(list("abc"))[(noisy @ [[1, -0.5, -0.5], [0, 0.87, -0.87]]).argmax(axis=1)]
     diagnoses = pd.Series(np.where(noisy[:, 0] > 0.25, "patient", "control"))
-    others = {name: factors[:, 0] + 0.15 * rng.standard_normal(SUBJECTS) for name in covariates}
+    others = {name: factors[:, 0] + 0.15 * rng.standard_normal(SUBJECTS) for name in traits.columns}
+    others |= {name: np.arange(SUBJECTS, dtype=float) % 3 for name in traits.labels}
+    if view:
+        edges = _connectomes(np.random.default_rng([view, variant is Variant.UNRELATED]), factors, regions)
     if variant is Variant.STRANGERS:
         edges[-TESTED // 2 :] = _connectomes(rng, 3 + factors[-TESTED // 2 :], regions)
     if variant is Variant.SCRAMBLED:
@@ -61,7 +66,20 @@ def simulate(variant: Variant, regions: int, covariates: Sequence[str]) -> Cohor
         VALIDATED: np.where(row < 60, "validation", holdout),
     }
     subjects = [f"s{number:03}" for number in row]
-    return Cohort(subjects, edges, pd.DataFrame(columns).set_axis(subjects), simulated=True)
+    series = _timeseries(variant, edges, factors) if traits.timeseries else None
+    return Cohort(subjects, edges, pd.DataFrame(columns).set_axis(subjects), simulated=True, timeseries=series)
+
+
+def _timeseries(variant: Variant, edges: Edges, factors: Floats) -> list[Edges]:
+    """Of unequal lengths. Their correlations, means, spreads and smoothness all carry the signal."""
+    rng, cohort, found = np.random.default_rng([2, variant is Variant.UNRELATED]), Connectomes.of(edges), []
+    effects = rng.standard_normal((3, factors.shape[1], cohort.regions))
+    for matrix, (mean, spread, smoothness) in zip(cohort.matrices, (factors @ effects).swapaxes(0, 1), strict=True):
+        noise = rng.standard_normal((rng.integers(*_VOLUMES), cohort.regions))
+        series = noise @ np.linalg.cholesky(matrix + np.eye(cohort.regions)).T
+        series = series[1:] + 0.5 * np.tanh(smoothness / 2) * series[:-1]
+        found.append((mean + np.exp(spread / 5) * series).astype(np.float32))
+    return found
 
 
 def _connectomes(rng: np.random.Generator, factors: Floats, regions: int) -> Edges:

@@ -9,12 +9,12 @@ from unittest import mock
 import numpy as np
 
 from ..fits.estimators import EstimatorModel
+from ..fits.model_config import ModelConfig
 from ..fits.outcome import ContractError, predict_outputs, prefixed
-from ..fits.recipe import Recipe
 from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes
 from ..interface.digests import digest
-from ..interface.models import Model, Predictions, Predictor, State, Training
+from ..interface.models import Model, Predictions, Predictor, State, Training, Traits, Workload
 
 CHANGED, UNALIKE, UNRESTORED = "changed", "unalike", "unrestored"
 """The probes. Each one's finding is text, and is empty where all is well."""
@@ -25,7 +25,7 @@ def agree(one: Floats, other: Floats, rounding: float = 1e-4) -> bool:
     return bool((np.abs(one - other) <= rounding * np.abs(one).max(axis=0)).all())
 
 
-class ProbedRecipe(Recipe):
+class ProbedConfig(ModelConfig):
     """Its fits give the findings in place of their state."""
 
     def make_model(self) -> Model:
@@ -34,6 +34,13 @@ class ProbedRecipe(Recipe):
 
 class _ProbedModel(Model):
     make: Callable[[], Model]
+
+    @property
+    def traits(self) -> Traits:
+        return self.make().traits
+
+    def memory(self, workload: Workload) -> int:
+        return self.make().memory(workload)
 
     def fit(self, training: Training) -> Predictor:
         model, changed = self.make(), list[str]()
@@ -84,7 +91,9 @@ class _ProbedPredictor(Predictor):
 
     def _unrestored(self) -> str:
         # A cohort of their own, as in `harness predict`.
-        subjects = Connectomes.of(self.subjects.edges, covariates=self.subjects.covariates)
+        subjects = Connectomes.of_views(
+            {name: one.with_features(one.edges) for name, one in self.subjects.views.items()}
+        )
         try:
             state = {name: array.copy() for name, array in prefixed("", self.predictor.state()).items()}
             if objects := [name for name, array in state.items() if array.dtype.hasobject]:

@@ -37,7 +37,7 @@ def _missed(target: Target, scored: Scored) -> str:
     if accuracy < (least := _LEAST_BALANCED_ACCURACY[len(members)]):
         return f"it reaches a balanced accuracy of {accuracy:.2f} on a strong signal, and {least} is needed. {causes}"
     if any(_correlation(1.0 * rows, scores) < 0 for rows, scores in zip(members, scored.scores, strict=True)):
-        return "a class's score is lower for its members. Order the scores as the classes, each rising with its own."
+        return "a class's score is lower for its members. Job the scores as the classes, each rising with its own."
     return ""
 
 

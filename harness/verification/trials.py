@@ -8,26 +8,27 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ..cohort.loading import Loaded, load_dataset
+from ..cohort.loading import LoadedView, load_view
+from ..cohort.view_files import MappedView, ViewFiles
+from ..experiments.planning import plan_benchmark
 from ..experiments.testing import as_test_folds
-from ..fits.job import Wanted
+from ..fits.fit import Fit
+from ..fits.job import RequestedOutputs
+from ..fits.model_config import ModelConfig
 from ..fits.outcome import Failure, Outcome, within
-from ..fits.task import Task
-from ..interface.arrays import Floats, Indices
+from ..interface.arrays import Floats
 from ..interface.datasets import Request
 from ..interface.faults import Faults
 from ..interface.metrics import Scored
 from ..interface.models import Target
-from ..pipeline.benchmarks import plan_benchmark
-from ..pipeline.models import CheckedModel
+from ..registry.containment import streams_kept
 from ..registry.discovery import Registry
-from ..registry.sources import Home
-from ..running.edge_files import EdgeFiles
-from ..running.inside import Order, warm_up
+from ..registry.sources import Project
+from ..running.inside import warm_up
 from ..running.worker import Worker
-from ..spec.tables import Benchmark, DatasetKeys, Split
+from ..spec.keys import Benchmark, DatasetKeys, Split
 from .cohorts import FAMILY, HOLDOUT, Variant, simulate
-from .probes import ProbedRecipe
+from .probes import ProbedConfig
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Case:
 class Trial:
     """A case's fits: one, or one per target."""
 
-    fits: Sequence[tuple[Task, Outcome]]
+    fits: Sequence[tuple[Fit, Outcome]]
 
     @property
     def outputs(self) -> Floats:
@@ -51,8 +52,8 @@ class Trial:
         return np.hstack([outcome.predicted for _, outcome in self.fits])
 
     def scored(self) -> Iterator[tuple[Target, Scored]]:
-        for task, outcome in self.fits:
-            for target, fold in zip(task.targets, as_test_folds(task, outcome), strict=True):
+        for fit, outcome in self.fits:
+            for target, fold in zip(fit.targets, as_test_folds(fit, outcome), strict=True):
                 one = fold.scored
                 yield target, Scored(one.observed[0], one.predicted[0], one.scores[0], one.weights)
 
@@ -63,57 +64,63 @@ class Trial:
 class Trials:
     """Each numbered worker is a process of its own, which remembers whatever a model leaves in it."""
 
-    def __init__(self, model: CheckedModel, registry: Registry, home: Home, regions: int) -> None:
-        self.model, self._registry, self._home, self._regions = model, registry, home, regions
-        self._recipe = ProbedRecipe(**{name: getattr(model.recipe, name) for name in model.recipe.__match_args__})
+    def __init__(self, model: ModelConfig, registry: Registry, project: Project, regions: int) -> None:
+        self.model, self._registry, self._project, self._regions = model, registry, project, regions
+        self._config = ProbedConfig(**{name: getattr(model, name) for name in model.__match_args__})
         self._stack = contextlib.ExitStack()
         self._scratch = Path(self._stack.enter_context(TemporaryDirectory(prefix="harness-verify-")))
         self._workers: dict[int, Worker] = {}
-        self._cohorts: dict[Variant, Loaded] = {}
-        self._places: dict[Variant, tuple[Path, Indices]] = {}
+        self._cohorts: dict[Variant, dict[str, LoadedView]] = {}
+        self._mapped: dict[Variant, tuple[MappedView, ...]] = {}
         self._results: dict[tuple[Case, int], Trial | Failure] = {}
 
     def start(self, worker: int) -> Worker:
         if worker not in self._workers:
-            self._workers[worker] = self._stack.enter_context(contextlib.closing(Worker(self._home, threads=1)))
-            self._workers[worker].submit(warm_up, self.model.recipe)
+            self._workers[worker] = self._stack.enter_context(contextlib.closing(Worker(self._project, threads=1)))
+            self._workers[worker].submit(warm_up, self.model)
         return self._workers[worker]
 
     def run(self, case: Case, worker: int = 0) -> Trial | Failure:
         """A worker runs a case only once."""
         if (case, worker) not in self._results:
-            self._results[case, worker] = self._fit(self._tasks(case), self.start(worker), case.cohort)
+            self._results[case, worker] = self._fit(self._planned(case), self.start(worker), case.cohort)
         return self._results[case, worker]
 
     def close(self) -> None:
         self._stack.close()
 
-    def _cohort(self, variant: Variant) -> Loaded:
+    def _views(self, variant: Variant) -> dict[str, LoadedView]:
         if variant not in self._cohorts:
-            cohort = simulate(variant, self._regions, self._recipe.traits.columns)
-            request = Request(tuple(cohort.phenotypes.columns), self._scratch)
-            self._cohorts[variant] = load_dataset(variant.name, cohort, DatasetKeys(), request, (), Faults())
+            traits, self._cohorts[variant] = self.model.traits, {}
+            for number, view in enumerate(self.model.views):
+                cohort = simulate(variant, self._regions, traits, number)
+                request = Request(tuple(cohort.phenotypes.columns), self._scratch, timeseries=traits.timeseries)
+                self._cohorts[variant][view] = load_view(
+                    variant.name, view, cohort, DatasetKeys(), request, (), Faults()
+                )
         return self._cohorts[variant]
 
-    def _tasks(self, case: Case) -> list[Task]:
+    def _planned(self, case: Case) -> list[Fit]:
         # Matched on no target, so that the inner splits are the same in every case.
         split = Split(column=case.split).model_copy(update={"match": ()})
         table = Benchmark(targets=case.targets, groups=(FAMILY,)).model_copy(update={"split": split})
-        dataset = self._cohort(case.cohort)
-        plan = plan_benchmark("verify", table, [dataset], [self.model], None, self._registry, seed=0)
-        if case.cohort not in self._places:
-            (folder := self._scratch / dataset.name).mkdir()
-            files = EdgeFiles({dataset.name: dataset.edges}, [plan.sample])
-            self._places[case.cohort] = files.locate(plan.sample, folder)
-        (entrant,), (fold,) = plan.entrants, plan.folds.all
-        return [Task(entrant, self._recipe, fold, columns, wanted=Wanted(state=True)) for columns in entrant.batches]
+        views = self._views(case.cohort)
+        used = {name: [view] for name, view in views.items()}
+        with streams_kept():
+            plan = plan_benchmark("verify", table, used, [self._config], None, self._registry, seed=0)
+        (model,), (fold,) = plan.models, plan.folds.all
+        if case.cohort not in self._mapped:
+            (folder := self._scratch / case.cohort.name).mkdir()
+            files, timeseries = ViewFiles({case.cohort.name: views}, model.views), self.model.traits.timeseries
+            self._mapped[case.cohort] = tuple(files.mapped(one, folder, timeseries=timeseries) for one in model.views)
+        return [Fit(model, fold, columns, requested=RequestedOutputs(state=True)) for columns in model.batches]
 
-    def _fit(self, tasks: Sequence[Task], worker: Worker, cohort: Variant) -> Trial | Failure:
+    def _fit(self, planned: Sequence[Fit], worker: Worker, cohort: Variant) -> Trial | Failure:
         fits = []
-        for task in tasks:
-            job = task.job(*self._places[cohort], "cpu")
-            result = worker.run(Order(job, self._scratch / "fit.npz", self._scratch / "fit.log", self.model.timeout))
+        for fit in planned:
+            job = fit.job(self._mapped[cohort], "cpu", self._scratch / "fit.npz", self._scratch / "fit.log")
+            result = worker.run(job)
             if isinstance(result, Failure):
                 return result
-            fits.append((task, result))
+            fits.append((fit, result))
         return Trial(fits)

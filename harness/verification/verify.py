@@ -2,26 +2,27 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ..fits.recipe import set_options
-from ..interface.faults import Fault, Faults, InputError, listing
+from ..fits.configuring import configure_model
+from ..fits.model_config import ModelConfig
+from ..interface.faults import Faults, InputError, listing
 from ..interface.limits import check_shape
 from ..interface.models import Workload
-from ..pipeline.models import CheckedModel, check_model
-from ..pipeline.opening import opened
-from ..registry.code import drop_stale_bytecode
-from ..registry.discovery import Registry
-from ..registry.sources import Home
-from ..running.containment import exits_refused, streams_kept
-from ..spec.reading import split_table
-from ..spec.tables import ModelKeys
+from ..interface.reporter import Reporter
+from ..registry.containment import streams_kept
+from ..spec.dotted_keys import set_options
+from ..spec.opening import open_file, open_tables
+from ..spec.plugin_tables import model_tables
+from ..spec.reading import Spec
 from .checks import Checks
 from .cohorts import SUBJECTS
 from .report import Verdict, Verification
 from .trials import Trials
 
 _FEWEST_REGIONS = 10
+_OPTIONS_HINT = "Options come from the model's table in the benchmarks file, and from --option KEY=VALUE."
 
 
 def verify_model(
@@ -34,17 +35,15 @@ def verify_model(
 ) -> Verification:
     """`name` is a model's table in `file`, or else a plugin's name for a model. `options` go on top of the table."""
     _check_arguments(name, plugins, regions)
-    home, tables = _read(file, name) if file else (Home(Path.cwd().resolve()), {})
-    home = Home(home.folder, tuple(dict.fromkeys([*home.files, *(plugin.resolve() for plugin in plugins)])))
-    with home.entered(), exits_refused():
-        drop_stale_bytecode(home.import_path if home.files else ())
+    with (
+        open_file(file, Reporter(), plugins) if file else open_tables({}, Path(), Reporter(), plugins) as (spec, faults)
+    ):
+        # Faults that are not about this model, such as absent data, do not matter here.
+        faults.keep_only("plugins", f"models.{name.partition('[')[0]}")
         with streams_kept():
-            registry = Registry.of(home)
-            if name not in tables and "plugin" not in options:
-                registry.entry("models", name, also=tables)
-            model = _model(name, set_options(tables.get(name, {}), options), registry, home, regions)
+            config = _config(name, options, spec, faults, regions)
         verdicts = []
-        with contextlib.closing(Trials(model, registry, home, regions)) as trials:
+        with contextlib.closing(Trials(config, spec.registry, spec.project, regions)) as trials:
             for verdict in Checks(trials).verdicts():
                 show(verdict)
                 verdicts.append(verdict)
@@ -63,37 +62,33 @@ def _check_arguments(name: object, plugins: Sequence[Path], regions: int) -> Non
     check_shape(SUBJECTS, regions)
 
 
-def _read(file: Path, name: str) -> tuple[Home, dict[str, dict[str, object]]]:
-    """The models' tables. Faults that are not about this model, such as absent data, do not matter here."""
-    with opened(file) as (spec, faults):
-        try:
-            faults.raise_any()
-        except InputError as error:
-            if ours := [one for one in error.faults if f"{one.key}.".startswith(("plugins.", f"models.{name}."))]:
-                raise InputError(*ours) from error
-    # A search is not run: it would only repeat the fits with other options.
-    return spec.home, {
-        key: {**table.keys.model_dump(exclude={"tune"}, exclude_none=True), **table.options}
-        for key, table in spec.models.items()
-        if table
-    }
-
-
-def _model(name: str, table: Mapping[str, object], registry: Registry, home: Home, regions: int) -> CheckedModel:
-    faults = Faults()
-    plugin = split_table(ModelKeys, name, table, faults)
+def _config(name: str, options: Mapping[str, object], spec: Spec, faults: Faults, regions: int) -> ModelConfig:
+    """Of a table with `each`, the bare name stands for the first model."""
+    table = spec.models[spec.model_names[name][0]] if name in spec.model_names else None
+    if name in spec.model_names and not table:
+        faults.raise_any()
+    faults.keep_only("plugins")
     faults.raise_any()
-    assert plugin is not None
+    if not table and "plugin" not in options:
+        spec.registry.plugin("models", name, also=spec.model_names)
+    written = {**table.written, "plugin": table.plugin.name} if table else {}
     try:
-        model = check_model(plugin, registry, home, {})
-        model.variants[0].memory(Workload(SUBJECTS, regions, 1))
+        found = next(iter(model_tables(name, set_options(written, options), spec.registry, faults).values()))
+        faults.raise_any()
+    except InputError as error:
+        raise InputError(*error.faults, _OPTIONS_HINT) from error
+    assert found is not None
+    # A search is not run: it would only repeat the fits with other options.
+    found = replace(found, keys=found.keys.model_copy(update={"tune": None}))
+    try:
+        model = configure_model(name, found, spec.registry, spec.project, {})
+        model.make_model().memory(Workload(SUBJECTS, regions, 1))
     except InputError as error:
         keyed = InputError(*error.faults, key=f"models.{name}").faults
-        hint = Fault("Options come from the model's table in the benchmarks file, and from --option KEY=VALUE.")
-        raise InputError(*keyed, *([hint] if any(fault.key for fault in error.faults) else [])) from error
+        raise InputError(*keyed, *([_OPTIONS_HINT] if any(fault.key for fault in error.faults) else [])) from error
     except Exception as error:
         raise InputError(f'asked for its traits and memory, "{name}" raised {error!r}. --debug shows where.') from error
-    kinds = model.recipe.traits.kinds
+    kinds = model.traits.kinds
     if isinstance(kinds, str) or not kinds or not set(kinds) <= {"continuous", "class"}:
         raise InputError(f'the traits of "{name}" have kinds={kinds!r}. Write ("continuous",), ("class",) or both.')
-    return model
+    return replace(model, views=model.views or ("first", "second")[: 1 + model.traits.several_views])

@@ -64,10 +64,10 @@ def _keys(shape: Shape, setting: Setting) -> str:
 
 def _plan(setting: Setting) -> "BenchmarkPlan":
     """That of our own run, so that the script gets the same outer and inner folds."""
+    from harness.interface.reporter import Reporter
     from harness.pipeline.inspection import check
-    from harness.running.runner import Watcher
 
-    return check(setting.folder / "benchmarks.toml", None, Watcher()).plan.benchmarks[0]
+    return check(setting.folder / "benchmarks.toml", None, Reporter()).study.benchmarks[0]
 
 
 def _start_script(library: str, setting: Setting) -> tuple[float, Edges]:

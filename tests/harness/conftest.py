@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 import harness
 from harness.cli.commands import app
+from harness.interface.reporter import Reporter
 from harness.pipeline import inspection
-from harness.running.runner import Watcher
 
 DATASET = """
 [datasets.{name}]
@@ -80,7 +80,7 @@ class Study:
         return harness.bench(self.file, **settings)
 
     def plan(self):
-        return inspection.check(self.file, None, Watcher()).plan
+        return inspection.check(self.file, None, Reporter()).study
 
     def benchmark(self, keys, **rest):
         """The plan of one benchmark, with the model `mean`."""

@@ -1,15 +1,16 @@
 """Tables of the further experiments, and of what was run."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ...results.record import TargetRecord
-from ..board import CurvePoint, PermutationTest, Selection
+from ..board import ChosenOption, CurvePoint, PermutationTest
 from ..numbers import ABSENT
+from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
 from .section import Section
-from .tables import Cell, Table, count_cell, interval_cell, probability_cell, time_cell, value_cell
 
 
-def permutations_table(section: Section) -> Table:
+def permutations_table(section: Section) -> HtmlTable:
     """The first metric of each kind leads, as in the rankings."""
     order, unitless = list(section.metrics), section.standings.unitless
     tests = sorted(section.standings.permutations, key=lambda test: order.index(test.metric))
@@ -18,10 +19,10 @@ def permutations_table(section: Section) -> Table:
         score = value_cell(test.value, unitless(test.metric))
         return [test.model, test.target, test.metric, score, probability_cell(test.p), probability_cell(test.p_family)]
 
-    return Table(["Model", "Target", "Metric", "Score", "p", "p, family-wise"], map(row, tests), len(tests))
+    return HtmlTable(["Model", "Target", "Metric", "Score", "p", "p, family-wise"], map(row, tests), len(tests))
 
 
-def curves_table(section: Section) -> Table:
+def curves_table(section: Section) -> HtmlTable:
     points = [point for curve in section.learning_curves for point in curve]
 
     def row(point: CurvePoint) -> list[Cell | str]:
@@ -29,10 +30,10 @@ def curves_table(section: Section) -> Table:
         scored = value_cell(point.value, unitless), interval_cell(point.low, point.high, unitless)
         return [point.model, point.target, point.metric, count_cell(point.size), *scored]
 
-    return Table(["Model", "Target", "Metric", "Subjects", "Score", "95% interval"], map(row, points), len(points))
+    return HtmlTable(["Model", "Target", "Metric", "Subjects", "Score", "95% interval"], map(row, points), len(points))
 
 
-def tuning_table(section: Section) -> Table:
+def tuning_table(section: Section) -> HtmlTable:
     """Where any model had a search, all are listed, so that unequal effort shows."""
     efforts = {effort.model: effort for effort in section.standings.tuning}
 
@@ -47,35 +48,35 @@ def tuning_table(section: Section) -> Table:
 
     heads = ["Model", "Search", "Trials per fold", "Failed", "Stopped early", "Time", "Metric", "Validation", "Test"]
     done = (model.name for model in section.record.models if efforts and model.status == "done")
-    return Table([*heads, "Test − validation"], map(row, done))
+    return HtmlTable([*heads, "Test − validation"], map(row, done))
 
 
-def selections_table(section: Section) -> Table:
-    def row(each: Selection) -> list[Cell | str]:
+def selections_table(section: Section) -> HtmlTable:
+    def row(each: ChosenOption) -> list[Cell | str]:
         edge = Cell(f"{each.at_edge:,} of {each.choices:,}", each.at_edge, "warning")
         return [each.model, each.option, each.summary, edge if each.at_edge else Cell(ABSENT, 0, "muted")]
 
     found = section.standings.selections
-    return Table(["Model", "Option", "Chosen", "At an edge"], map(row, found), len(found))
+    return HtmlTable(["Model", "Option", "Chosen", "At an edge"], map(row, found), len(found))
 
 
-def patterns_table(section: Section) -> Table:
+def patterns_table(section: Section) -> HtmlTable:
     found = section.standings.patterns
     rows = (
         (each.model, each.name, each.metric or ABSENT, probability_cell(each.p), "yes" if each.above_chance else "no")
         for each in found
     )
-    return Table(["Model", "Target", "Metric", "p, corrected", "Above chance"], rows, len(found))
+    return HtmlTable(["Model", "Target", "Metric", "p, corrected", "Above chance"], rows, len(found))
 
 
-def subjects_table(section: Section) -> Table:
+def subjects_table(section: Section) -> HtmlTable:
     record = section.record
     dropped = ((f"Dropped: {reason}", count_cell(count)) for reason, count in record.dropped.items() if count)
     included = [Cell("Included", style="strong"), count_cell(record.subjects)._replace(style="strong")]
-    return Table(["Subjects", "Count"], [included, *dropped])
+    return HtmlTable(["Subjects", "Count"], [included, *dropped])
 
 
-def targets_table(section: Section) -> Table:
+def targets_table(section: Section) -> HtmlTable:
     record = section.record
     known = any(target.best is not None for target in record.targets)
 
@@ -85,22 +86,24 @@ def targets_table(section: Section) -> Table:
         return [target.name, Cell(kind, style="wraps"), *counts, *[value_cell(target.best, unitless=True)] * known]
 
     heads = ["Target", "Kind", "Subjects", "Missing", *["Best possible r or accuracy"] * known]
-    return Table(heads, map(row, record.targets), len(record.targets))
+    return HtmlTable(heads, map(row, record.targets), len(record.targets))
 
 
-def left_out_table(section: Section) -> Table:
+def left_out_table(section: Section) -> HtmlTable:
     found = section.standings.left_out
     rows = ((row.target, row.metric, Cell(f"{row.folds:,} of {row.of:,}", row.folds)) for row in found)
-    return Table(["Target", "Metric", "Folds left out"], rows, len(found))
+    return HtmlTable(["Target", "Metric", "Folds left out"], rows, len(found))
 
 
-def models_table(section: Section) -> Table:
-    rows = (
+def models_table(section: Section) -> HtmlTable:
+    views = ["View"] if section.record.views else []
+    rows: Iterator[Sequence[Cell | str]] = (
         (
-            *(model.name, model.plugin, model.status, model.transform or ABSENT, model.device),
+            *(model.name, model.plugin, model.status, *[", ".join(model.views)] * len(views)),
+            *(model.transform or ABSENT, model.device),
             *(", ".join(model.environment) or ABSENT, count_cell(model.fits)),
             time_cell(model.seconds) if model.status == "done" else Cell(ABSENT),
         )
         for model in section.record.models
     )
-    return Table(["Model", "Plugin", "Status", "Transform", "Device", "Environment", "Fits", "Time"], rows)
+    return HtmlTable(["Model", "Plugin", "Status", *views, "Transform", "Device", "Environment", "Fits", "Time"], rows)

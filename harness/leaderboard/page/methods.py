@@ -22,12 +22,17 @@ def _data(section: Section) -> Iterator[str]:
     record, dataset = section.record, section.datasets[0]
     names = [target.name for target in record.targets]
     targets = _all_of(names) if len(names) <= 6 else counted(len(names), "target")
+    kinds = dict.fromkeys("features" if one.features else "connectomes" for one in record.inputs.values())
+    sizes = "; ".join(f"the view {view}, with {size}" if view else size for view, size in section.sizes.items())
     yield (
-        f"We predicted {targets} from the {'simulated ' * dataset.simulated}connectomes "
-        f"({counted(section.regions, 'region')}) of {counted(record.subjects, 'subject')} "
+        f"We predicted {targets} from the {'simulated ' * dataset.simulated}{' and '.join(kinds)} "
+        f"({sizes}) of {counted(record.subjects, 'subject')} "
         f"in the dataset{'s' * (len(section.datasets) > 1)} {_all_of(d.name for d in section.datasets)}."
     )
-    yield from record.how_read
+    for view, one in record.inputs.items():
+        yield from [f"For the view {view}:"] * bool(view and one.how_read)
+        yield from one.how_read
+        yield from ["The features were standardised on each fold’s training subjects."] * bool(one.features)
     if dropped := [f"{reason}: {count:,}" for reason, count in record.dropped.items() if count]:
         yield f"We left out a further {sum(record.dropped.values()):,} ({'; '.join(dropped)})."
     yield from cautions(record)
@@ -71,6 +76,7 @@ def _design(section: Section) -> Iterator[str]:
 
 def _described(model: ModelRecord) -> str:
     details = [f"plugin {model.plugin}"] * (model.plugin != model.name)
+    details += [f"view{'s' * (len(model.views) > 1)} {_all_of(model.views)}"] if model.views else []
     details += [f"{model.transform} transform"] * bool(model.transform)
     details += ["transductive: trained with the test subjects’ connectomes, without their targets"] * model.transductive
     return f"{model.name} ({'; '.join(details)})" if details else model.name
@@ -90,7 +96,7 @@ def _scoring(section: Section) -> Iterator[str]:
             "(Benjamini and Hochberg, 1995)."
         )
         if any(comparison.target == MEAN for comparison in standings.comparisons):
-            yield "Means over targets formed a family of their own."
+            yield "Resources over targets formed a family of their own."
 
 
 def _experiments(section: Section) -> Iterator[str]:

@@ -15,9 +15,9 @@ from ...interface.arrays import Floats
 from ...interface.connectomes import region_count
 from ..numbers import number
 from ..outline import sign_words
+from .html_table import HtmlTable, value_cell
 from .plotting import Figure, shortened, text_width
 from .section import MOST_FIGURES, Section
-from .tables import Table, value_cell
 
 _MOST_PIXELS = 420
 _MOST_LABELS = 32
@@ -34,7 +34,7 @@ PatternRows = Mapping[tuple[str, ...], pa.Table]
 @dataclass(frozen=True)
 class Pattern:
     figure: Figure
-    strongest: Table
+    strongest: HtmlTable
 
 
 def drawn_patterns(section: Section, rows: PatternRows) -> Iterator[Pattern]:
@@ -55,7 +55,7 @@ def drawn_patterns(section: Section, rows: PatternRows) -> Iterator[Pattern]:
             [names[lower[0][k]], names[lower[1][k]], value_cell(values[k], unitless=False, signed=True)]
             for k in strongest
         )
-        yield Pattern(figure, Table(["Region", "Region", "Covariance"], table))
+        yield Pattern(figure, HtmlTable(["Region", "Region", "Covariance"], table))
 
 
 def _matrix_figure(title: str, subtitle: str, simulated: bool, matrix: Floats, names: list[str]) -> Figure:

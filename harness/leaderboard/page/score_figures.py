@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..board import Comparison, Entry, Ranking, Score
+from ..board import Comparison, RankedModel, Ranking, Score
 from ..outline import target_words
 from .plotting import WIDTH, Figure, Panel, Scale, label_space, linear, logarithmic, rows, shortened, text_width
 from .section import Breakdown, Section
@@ -102,7 +102,7 @@ def _draw_marks(panel: Panel, marks: Sequence[_Mark], rule: float | None, radius
         panel.dots([(mark.value, mark.row) for mark in alike], outcome, radius)
 
 
-def _draw_cost(figure: Figure, entries: Sequence[Entry], height: float, scores: Scale) -> None:
+def _draw_cost(figure: Figure, entries: Sequence[RankedModel], height: float, scores: Scale) -> None:
     seconds = [max(entry.seconds, _SHORTEST) for entry in entries]
     left = label_space(scores)
     panel = figure.panel(left, Figure.TOP, WIDTH - left - 14, height, logarithmic(seconds, _TIMES, 0.6), scores)

@@ -3,16 +3,16 @@
 import statistics
 from functools import partial
 
-from ..board import MEAN, Comparison, Entry, Outcome, Ranking, Score
+from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score
 from ..numbers import ABSENT, interval, number, probability
 from ..outline import OUTCOMES
+from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
 from .section import Breakdown, Section
-from .tables import Cell, Table, count_cell, interval_cell, probability_cell, time_cell, value_cell
 
 _SIGNS = {"better": "▲ ", "worse": "▼ "}
 
 
-def ranking_table(section: Section, ranking: Ranking) -> Table:
+def ranking_table(section: Section, ranking: Ranking) -> HtmlTable:
     """Each model's place, with its other metrics on the same target."""
     transductive = {model.name for model in section.record.models if model.transductive}
     kind = section.metrics[ranking.metric].kind
@@ -25,7 +25,7 @@ def ranking_table(section: Section, ranking: Ranking) -> Table:
     ]
     compared = any(entry.comparison for entry in ranking.entries)
 
-    def row(entry: Entry) -> list[Cell]:
+    def row(entry: RankedModel) -> list[Cell]:
         scores = (section.scores.get((entry.model, ranking.target, metric)) for metric in others)
         further = (_score_cells(section, score)[0] if score else Cell(ABSENT) for score in scores)
         cells = [
@@ -39,10 +39,12 @@ def ranking_table(section: Section, ranking: Ranking) -> Table:
         return [*cells, *further, time_cell(entry.seconds)]
 
     against = [f"Against {section.standings.baseline}", "Difference", "95% interval", "q"] if compared else []
-    return Table(["#", "Model", ranking.metric, "95% interval", *against, *others, "Time"], map(row, ranking.entries))
+    return HtmlTable(
+        ["#", "Model", ranking.metric, "95% interval", *against, *others, "Time"], map(row, ranking.entries)
+    )
 
 
-def breakdown_table(section: Section, breakdown: Breakdown) -> Table:
+def breakdown_table(section: Section, breakdown: Breakdown) -> HtmlTable:
     """Targets x models. Scores are shaded only where the targets share a scale."""
     metric, sign = breakdown.metric, 1 if breakdown.metric.higher_is_better else -1
     grid = [[section.scores.get((model, t.name, metric.name)) for model in breakdown.models] for t in breakdown.targets]
@@ -67,10 +69,10 @@ def breakdown_table(section: Section, breakdown: Breakdown) -> Table:
         [Cell(target.name, style="name"), *(cell(score, scores) for score in scores)]
         for target, scores in zip(breakdown.targets, grid, strict=True)
     )
-    return Table(["Target", *breakdown.models], rows, breakdown.total)
+    return HtmlTable(["Target", *breakdown.models], rows, breakdown.total)
 
 
-def scores_table(section: Section) -> Table:
+def scores_table(section: Section) -> HtmlTable:
     """Every score with its comparison. The means come first, and so are shown however many rows there are."""
 
     def row(score: Score) -> list[Cell | str]:
@@ -92,7 +94,7 @@ def scores_table(section: Section) -> Table:
     scores = sorted(section.standings.scores, key=lambda score: place[score.target])
     heads = ["Model", "Target", "Metric", "Score", "95% interval", "Subjects"]
     against = ["Difference", "95% interval", "Test", "p", "q"] if section.comparisons else []
-    return Table([*heads, *against], map(row, scores), len(scores))
+    return HtmlTable([*heads, *against], map(row, scores), len(scores))
 
 
 def _outcome_cell(outcome: Outcome) -> Cell:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ...results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
 from ..board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
-from ..numbers import joined
+from ..numbers import counted, joined
 from ..rankings import MOST_IN_FULL, by_metric, cautions, no_baseline
 
 # These bound the page's size. The files beside it hold everything.
@@ -42,8 +42,14 @@ class Section:
         return [by_name[name] for name in (self.record.dataset, self.record.test_dataset) if name is not None]
 
     @property
-    def regions(self) -> int:
-        return self.record.regions or self.datasets[0].regions
+    def sizes(self) -> dict[str, str]:
+        """For each view, its number of regions or features, in words."""
+        return {
+            view: counted(one.features, "feature")
+            if one.features
+            else counted(one.regions or self.datasets[0].regions, "region")
+            for view, one in self.record.inputs.items()
+        }
 
     @property
     def simulated(self) -> bool:

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from harness import Request
 from harness.cohort import copies
+from harness.cohort.edge_summary import summarise
 from harness.cohort.edges import CleanEdges
-from harness.cohort.survey import survey
 from harness.interface.connectomes import region_count
 from harness_plugins.datasets.simulated import Simulated
 
@@ -18,7 +18,7 @@ NOISE = '[models.krr]\n[benchmarks.b]\ntargets = "noise"\n'
 
 def near(edges):
     count, regions = len(edges), region_count(edges.shape[1])
-    found = survey(CleanEdges(edges, np.arange(count), np.ones(regions, bool)), ["someone"] * count)
+    found = summarise(CleanEdges(edges, np.arange(count), np.ones(regions, bool)), ["someone"] * count)
     return copies.find_copies(found.sampled, found.digests).near
 
 

@@ -5,21 +5,21 @@ import pytest
 
 import harness
 from harness.cohort.edges import CleanEdges
-from harness.running.edge_files import EdgeFiles
+from harness.cohort.view_files import ViewFiles
 
 SCORE = '[models.krr]\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 3'
 
 
 @pytest.mark.parametrize("change", ["rewritten", "cut short"])
 def test_a_stack_that_changes_after_it_was_checked_is_an_error_and_poisons_no_cache(study, monkeypatch, change):
-    file, locate = study.folder / "cohort.npy", EdgeFiles.locate
+    file, mapped = study.folder / "cohort.npy", ViewFiles.mapped
 
-    def after_a_change(*arguments):
+    def after_a_change(*arguments, **keywords):
         np.save(file, study.edges[::-1]) if change == "rewritten" else file.write_bytes(b"")
-        return locate(*arguments)
+        return mapped(*arguments, **keywords)
 
     with monkeypatch.context() as patched, pytest.raises(harness.InputError, match=r"cohort\.npy changed while"):
-        patched.setattr(EdgeFiles, "locate", after_a_change)
+        patched.setattr(ViewFiles, "mapped", after_a_change)
         study.write(SCORE).bench()
     study.save()
     assert study.bench().scores.equals(study.bench(fresh=True).scores)

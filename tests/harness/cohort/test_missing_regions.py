@@ -46,11 +46,11 @@ def test_removing_over_a_quarter_of_the_regions_is_refused_naming_who_costs_most
     edges, table = cohort
     without(edges, range(10, 15), 0, 1, 2)
     study.save(edges, table)
-    assert study.write(DIAGNOSIS).plan().benchmarks[0].sample.regions == 9
+    assert study.write(DIAGNOSIS).plan().benchmarks[0].sample.views[""].regions == 9
     without(edges, range(50, 55), 5)
     study.save(edges, table)
     assert "4 of the 12 regions lack signal" in study.refusal() and '"S7010", "S7011"' in study.refusal()
-    assert study.write(DIAGNOSIS, dataset='impute = "drop-regions"').plan().benchmarks[0].sample.regions == 8
+    assert study.write(DIAGNOSIS, dataset='impute = "drop-regions"').plan().benchmarks[0].sample.views[""].regions == 8
 
 
 def test_scattered_gaps_and_failed_scans_remove_no_region(study, cohort):
@@ -59,7 +59,7 @@ def test_scattered_gaps_and_failed_scans_remove_no_region(study, cohort):
     without(edges, range(10), *range(6), value=0)
     study.save(edges, table)
     sample = study.write(DIAGNOSIS).plan().benchmarks[0].sample
-    assert (sample.regions, sample.dropped) == (12, {"more than half of the edges missing": 10})
+    assert (sample.views[""].regions, sample.dropped) == (12, {"more than half of the edges missing": 10})
 
 
 def test_a_test_on_another_cohort_uses_the_regions_that_both_keep(study, cohort):

@@ -17,7 +17,7 @@ def test_other_regions_or_the_same_people_are_refused(study, regions, prefix, me
 def test_classes_that_are_coded_otherwise_are_refused(study, keys, labels):
     edges, table = study.simulate(30, 8, 1, "T")
     study.save(table=study.table.assign(sex=study.table["sex"].map({"F": 0, "M": 1})))
-    assert "Code it alike" in _write(study, edges, table.assign(sex=table["sex"].map(labels)), keys).refusal()
+    assert "Use the same labels" in _write(study, edges, table.assign(sex=table["sex"].map(labels)), keys).refusal()
 
 
 def test_a_label_or_an_exclusion_need_occur_in_only_one_cohort(study):

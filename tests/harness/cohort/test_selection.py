@@ -57,9 +57,9 @@ def test_missing_edges_become_zero_or_their_regions_are_dropped(study):
     study.save()
     for impute, expected in ("zero", np.nan_to_num(study.edges)), ("drop-regions", study.edges[:, ~touches_region_two]):
         plan = study.write('[models.mean]\n[benchmarks.b]\ntargets = "score"', dataset=f'impute = "{impute}"').plan()
-        file, rows = plan.edges.locate(plan.benchmarks[0].sample, study.folder)
-        np.testing.assert_array_equal(np.load(file)[rows], expected)
-        assert plan.benchmarks[0].sample.missing_edges.sum() == (7 if impute == "zero" else 0)
+        mapped = plan.files.mapped(plan.benchmarks[0].sample.views[""], study.folder)
+        np.testing.assert_array_equal(mapped.open().edges, expected)
+        assert plan.benchmarks[0].sample.views[""].missing.sum() == (7 if impute == "zero" else 0)
 
 
 def test_an_infinite_edge_is_refused_by_subject(study):

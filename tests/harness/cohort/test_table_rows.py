@@ -80,8 +80,8 @@ def test_any_arrangement_gives_the_same_sample_and_folds(study, seed, spread, vi
     _save(study, table.sample(frac=1, random_state=seed).rename(columns=heading), sep=locale[0], decimal=locale[1])
     found = study.benchmark(keys + 'where.visit = "first"')
     np.testing.assert_array_equal(found.sample.values, clean.sample.values)
-    assert (found.sample.inputs_digest, found.folds.fingerprint) == (
-        clean.sample.inputs_digest,
+    assert (found.models[0].inputs_digest, found.folds.fingerprint) == (
+        clean.models[0].inputs_digest,
         clean.folds.fingerprint,
     )
     assert found.sample.subjects == [spelling.format(number) for number in range(7000, 7120)]

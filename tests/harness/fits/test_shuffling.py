@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.experiments.permutations import blocks
+from harness.fits.fit import Fit
 from harness.fits.shuffling import Shuffle
-from harness.fits.task import Task
 
 
 @given(st.lists(st.integers(1, 3), min_size=12, max_size=40), st.integers(0, 99))
@@ -30,13 +30,13 @@ def test_a_permutation_depends_on_its_number_and_not_on_its_batch():
 
 def test_with_confounds_residuals_are_permuted_and_the_confounds_fit_stays(study):
     plan = study.benchmark('targets = "score"\nconfounds = "age"')
-    entrant, fold, table = plan.entrants[0], plan.folds.all[0], study.table
+    model, fold, table = plan.models[0], plan.folds.all[0], study.table
     shuffle = Shuffle(blocks(plan.folds), plan.sample.groups, 0, range(1, 2))
     donors = shuffle.apply(np.arange(120.0)[:, None]).ravel().astype(int)
 
     def residuals(values):
         return values - np.polyval(np.polyfit(table["age"][fold.final], values[fold.final], 1), table["age"])
 
-    found = Task(entrant, entrant.recipe, fold, (0,), shuffle).values().ravel()
+    found = Fit(model, fold, (0,), shuffle).values().ravel()
     np.testing.assert_allclose(found, residuals(residuals(table["score"].to_numpy())[donors]), atol=1e-9)
     assert all((one.test[donors] == one.test).all() for one in plan.folds.all)

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 from rich.console import Console
 
-from harness.leaderboard.blocks import Heading, Items, Paragraph, Table, printable
+from harness.leaderboard.blocks import Heading, Items, Paragraph, TableBlock, printable
 from harness.leaderboard.diff import diff
 from harness.leaderboard.files import frames, write_leaderboard
 from harness.leaderboard.markdown import to_markdown
@@ -53,7 +53,7 @@ def hostile(tmp_path_factory):
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).filter(str.strip))
 def test_any_name_reads_back_from_markdown_as_it_was_written(name):
-    tags, texts = parsed(to_markdown([Heading(name), Paragraph(name), Items([name]), Table([name], [[name]])]))
+    tags, texts = parsed(to_markdown([Heading(name), Paragraph(name), Items([name]), TableBlock([name], [[name]])]))
     assert tags == ["h2", "p", "ul", "li", "p", "table", "thead", "tr", "th", "tbody", "tr", "td"]
     assert texts == [printable(name)] * 5
 
@@ -92,11 +92,11 @@ def test_no_name_becomes_a_path(hostile):
 @pytest.mark.parametrize("width", [40, 80])
 def test_a_narrow_terminal_folds_names_and_never_cuts_a_number(width):
     rows = [["名前" * 20, *(f"-{row}.{column}25" for column in range(10))] for row in range(3)]
-    text = printed(print_blocks, [Table(["target", *(f"model_{n}" * 3 for n in range(10))], rows)], width=width)
+    text = printed(print_blocks, [TableBlock(["target", *(f"model_{n}" * 3 for n in range(10))], rows)], width=width)
     assert max(map(cell_len, text.splitlines())) <= width
     assert all(cell in text for row in rows for cell in row[1:])
 
 
 def test_a_console_without_unicode_spells_out_what_it_cannot_show():
-    text = printed(print_blocks, [Heading("âge"), Table(["name", "r"], [["名", "–"]]), Items(["a…"])], "ascii")
+    text = printed(print_blocks, [Heading("âge"), TableBlock(["name", "r"], [["名", "–"]]), Items(["a…"])], "ascii")
     assert all(part in text for part in (r"\xe2ge", r"\u540d", "- a..."))

@@ -3,12 +3,10 @@ import shutil
 
 import pytest
 
-from harness.interface.faults import Faults
-from harness.pipeline.models import check_model
-from harness.pipeline.planning import open_registry
+from harness.fits.configuring import configure_model
+from harness.interface.reporter import Reporter
 from harness.registry import code
-from harness.running.runner import Watcher
-from harness.spec.reading import read_spec
+from harness.spec.opening import open_file
 
 PLUGIN = """
 import harness
@@ -27,35 +25,34 @@ LOCAL = 'plugins = ["lab.py"]\n[models.mine]\n'
 
 
 @pytest.fixture
-def recipe(write):
-    def recipe(text):
-        spec = read_spec(write("benchmarks.toml", text), Faults())
-        with spec.home.entered():
-            return check_model(spec.models["mine"], open_registry(spec, Watcher()), spec.home, {}).recipe
+def config(write):
+    def config(text):
+        with open_file(write("benchmarks.toml", text), Reporter()) as (spec, _):
+            return configure_model("mine", spec.models["mine"], spec.registry, spec.project, {})
 
-    return recipe
+    return config
 
 
 @pytest.fixture
-def counts(write, recipe):
+def counts(write, config):
     """Whether an edit that keeps a file's size and date changes the model's fingerprint."""
 
     def counts(name, text=LOCAL):
         file = write(name, "x = 1")
-        before, stat = recipe(text).fingerprint, file.stat()
-        assert recipe(text).fingerprint == before
+        before, stat = config(text).fingerprint, file.stat()
+        assert config(text).fingerprint == before
         file.write_text("x = 2")
         os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-        return recipe(text).fingerprint != before
+        return config(text).fingerprint != before
 
     return counts
 
 
-def test_editing_a_local_plugin_changes_the_fingerprint(write, recipe):
+def test_editing_a_local_plugin_changes_the_fingerprint(write, config):
     write("lab.py", PLUGIN % "return 1")
-    before = recipe(LOCAL).fingerprint
+    before = config(LOCAL).fingerprint
     write("lab.py", PLUGIN % "return 2")
-    assert recipe(LOCAL).fingerprint != before
+    assert config(LOCAL).fingerprint != before
 
 
 @pytest.mark.parametrize(
@@ -104,16 +101,16 @@ def test_editing_the_package_of_an_estimator_changes_the_fingerprint(install, co
     assert counts("site-packages/theirs/more.py", '[models.mine]\nplugin = "sklearn"\nestimator = "theirs.Model"')
 
 
-def test_reinstalling_a_library_that_it_imports_changes_the_fingerprint(write, install, recipe):
+def test_reinstalling_a_library_that_it_imports_changes_the_fingerprint(write, install, config):
     write("lab.py", PLUGIN % "import library")
     install("library", "x = 1", plugin=False)
-    before = recipe(LOCAL).fingerprint
+    before = config(LOCAL).fingerprint
     install("library", "x = 2", plugin=False)
-    assert recipe(LOCAL).fingerprint != before
+    assert config(LOCAL).fingerprint != before
 
 
 @pytest.mark.parametrize("module", ["layers", "package.layers"])
-def test_a_quick_edit_is_run_and_not_its_old_bytecode(write, recipe, monkeypatch, module):
+def test_a_quick_edit_is_run_and_not_its_old_bytecode(write, config, monkeypatch, module):
     monkeypatch.setattr("sys.dont_write_bytecode", False)
     write(
         "lab.py",
@@ -123,7 +120,7 @@ def test_a_quick_edit_is_run_and_not_its_old_bytecode(write, recipe, monkeypatch
     write("package/__init__.py")
     for version in "12":
         os.utime(write(f"{module.replace('.', '/')}.py", f'x = "{version}"'), (1e9, 1e9))
-        assert recipe(LOCAL).traits.environment == (version,)
+        assert config(LOCAL).traits.environment == (version,)
 
 
 @pytest.mark.parametrize(("part", "matters"), [("fits", True), ("verification", False), ("leaderboard", False)])
@@ -137,11 +134,11 @@ def test_the_core_counts_only_up_to_the_predictions(write, counts, tmp_path, mon
 
 @pytest.mark.parametrize(("statement", "matters"), [("pass", False), ("import harness_plugins.metrics", True)])
 def test_beside_a_local_transform_a_built_in_metric_counts_only_if_it_is_imported(
-    write, recipe, monkeypatch, statement, matters
+    write, config, monkeypatch, statement, matters
 ):
     transform = PLUGIN.replace("harness.Model", "harness.Transform").replace("harness_models", "harness_transforms")
     write("lab.py", transform.replace("def fit", "def apply(self): ...\n    def estimate") % statement)
     table = 'plugins = ["lab.py"]\n[models.mine]\nplugin = "krr"\ntransform = "mine"'
-    before, file_digest = recipe(table).fingerprint, code.file_digest
+    before, file_digest = config(table).fingerprint, code.file_digest
     monkeypatch.setattr(code, "file_digest", lambda file: "" if file.name == "comparators.py" else file_digest(file))
-    assert (recipe(table).fingerprint != before) == matters
+    assert (config(table).fingerprint != before) == matters

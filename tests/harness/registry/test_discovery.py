@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from harness import InputError
 from harness.cli.commands import app
 from harness.registry.discovery import Registry
-from harness.registry.sources import Home
+from harness.registry.sources import Project
 
 
 def hook(returns='{"mine": dict}', name="harness_models", mark="@harness.hookimpl", arguments=""):
@@ -14,9 +14,9 @@ def hook(returns='{"mine": dict}', name="harness_models", mark="@harness.hookimp
 
 
 def registry(*files):
-    home = Home(files[0].parent, files)
-    with home.entered():
-        return Registry.of(home)
+    project = Project(files[0].parent, files)
+    with project.entered():
+        return Registry.of(project)
 
 
 def run(*arguments):
@@ -46,42 +46,42 @@ def test_a_broken_plugin_is_named_with_its_fault_and_harms_no_other(write, insta
     else:
         install("lab", text)
         found, label, file = Registry.of(), "lab (lab)", "__init__.py"
-    assert found.entry("models", "krr").name == "krr"
+    assert found.plugin("models", "krr").name == "krr"
     with pytest.raises(InputError) as caught:
-        found.entry("models", "mine")
+        found.plugin("models", "mine")
     (line,) = (line for line in str(caught.value).splitlines() if f"The plugin {label} failed to load" in line)
     assert why.replace("FILE", file) in line
 
 
 def test_a_function_named_like_a_hook_that_is_present_is_no_fault(write):
     file = write("lab.py", hook("_harness_models()") + 'def _harness_models(): return {"mine": dict}')
-    assert registry(file).entry("models", "mine").factory is dict
+    assert registry(file).plugin("models", "mine").factory is dict
 
 
 def test_a_name_claimed_twice_names_both_plugins_and_spares_their_other_names(write, install):
     install("lab", hook('{"mine": dict, "own": dict}'))
     found = registry(write("local.py", hook()))
     with pytest.raises(InputError, match=r'"mine" is claimed by lab \(lab\) and local\.py\. Rename'):
-        found.entry("models", "mine")
-    assert found.entry("models", "own").source.label == "lab (lab)"
+        found.plugin("models", "mine")
+    assert found.plugin("models", "own").source.label == "lab (lab)"
 
 
 def test_local_files_of_one_name_are_both_loaded_and_told_apart(write):
     found = registry(write("a/lab.py", hook('{"mine": dict, "a": list}')), write("b/lab.py", hook()))
     with pytest.raises(InputError, match=r"claimed by a/lab\.py and b/lab\.py"):
-        found.entry("models", "mine")
-    assert found.entry("models", "a").factory is list
+        found.plugin("models", "mine")
+    assert found.plugin("models", "a").factory is list
 
 
 def test_a_model_and_a_metric_may_share_a_name(write):
     found = registry(write("lab.py", hook() + hook('{"mine": list}', "harness_metrics")))
-    assert [found.entry(kind, "mine").factory for kind in ("models", "metrics")] == [dict, list]
+    assert [found.plugin(kind, "mine").factory for kind in ("models", "metrics")] == [dict, list]
 
 
 def test_a_local_file_named_like_a_library_does_not_replace_it(write):
     import json
 
-    assert registry(write("json.py", hook())).entry("models", "mine")
+    assert registry(write("json.py", hook())).plugin("models", "mine")
     assert sys.modules["json"] is json
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.fits.task import Task
+from harness.fits.fit import Fit
 
 PLUGIN = """
 from pathlib import Path
@@ -85,7 +85,7 @@ def test_each_edit_is_seen_at_once(study):
 def test_a_fits_key_follows_the_benchmark(study, change):
     def key(keys, **rest):
         plan = study.benchmark(f'targets = "score"\nsplit.column = "part"\n{keys}', **rest)
-        return Task(plan.entrants[0], plan.entrants[0].recipe, plan.folds.all[0], (0,)).key
+        return Fit(plan.models[0], plan.folds.all[0], (0,)).key
 
     assert key("") == key('metrics = ["mse"]')
     assert len({key(""), key(change), key("", top="seed = 1")}) == 3
@@ -139,11 +139,11 @@ def test_clean_removes_only_the_fits_that_the_file_no_longer_uses(study):
 
 def test_a_fits_key_follows_its_inner_splits_its_back_end_and_where_it_may_stop(study):
     plan = study.benchmark('targets = "score"')
-    entrant, fold = plan.entrants[0], plan.folds.all[0]
-    recipe, reversed_inner = entrant.recipe, np.where(fold.training, 8 - fold.roles, fold.roles)
-    elsewhere = replace(recipe, traits=replace(recipe.traits, environment=("jax",)))
-    variants = (recipe, fold), (elsewhere, fold), (recipe, replace(fold, roles=reversed_inner))
-    keys = {Task(entrant, *variant, (0,), bar=bar).key for variant in variants for bar in ((), (0.1,), (0.2,))}
+    model, fold = plan.models[0], plan.folds.all[0]
+    config, reversed_inner = model.config, np.where(fold.training, 8 - fold.roles, fold.roles)
+    elsewhere = replace(config, traits=replace(config.traits, environment=("jax",)))
+    variants = (model, fold), (replace(model, config=elsewhere), fold), (model, replace(fold, roles=reversed_inner))
+    keys = {Fit(*variant, (0,), pruning_thresholds=one).key for variant in variants for one in ((), (0.1,), (0.2,))}
     assert len(keys) == 9
 
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from harness.pipeline import bench
-from harness.running import edge_files
+from harness.cohort import view_files
+from harness.pipeline import writing
 
 
 def test_killed_at_random_moments_a_run_ends_the_same_and_repeats_no_finished_fit(slow, two_cores, thorough):
@@ -46,7 +46,7 @@ def test_a_second_run_on_one_folder_waits_and_repeats_nothing(slow):
     assert len(slow.started()) == 10
 
 
-@pytest.mark.parametrize("step", [(edge_files, "_write"), (bench, "write_model")])
+@pytest.mark.parametrize("step", [(view_files, "_write"), (writing, "write_model")])
 def test_a_full_disk_is_a_clear_error_and_leaves_the_leaderboard_whole(study, monkeypatch, step):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -152,10 +152,10 @@ KEYS = """
 import sys
 from pathlib import Path
 from harness.pipeline.inspection import check
-from harness.running.runner import Watcher
+from harness.interface.reporter import Reporter
 
-for entrant in check(Path(sys.argv[1]), None, Watcher()).plan.fit_counts:
-    print(entrant.name, entrant.recipe.fingerprint)
+for model in check(Path(sys.argv[1]), None, Reporter()).study.fit_counts:
+    print(model.name, model.config.fingerprint)
 """
 BUILT_IN = """
 [models.krr]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from harness.running import machine, pools
+from harness.interface import machine
+from harness.running import pools
 from harness.running.pools import Demand, LocalPool
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import harness
+from harness.interface.reporter import Reporter
 from harness.pipeline import inspection
-from harness.running.runner import Watcher
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def sample(load, simulate):
         Path("participants.tsv").write_text(f"participant_id\t{column}\n{rows}")
         tables = f'[models.mean]\n[benchmarks.b]\ntargets = "{column}"\nsplit.folds = 2'
         Path("benchmarks.toml").write_text(f'[datasets.bids]\nroot = "."\n{dataset}\n{tables}')
-        return inspection.check(Path("benchmarks.toml").resolve(), None, Watcher()).plan.benchmarks[0].sample
+        return inspection.check(Path("benchmarks.toml").resolve(), None, Reporter()).study.benchmarks[0].sample
 
     return sample
 

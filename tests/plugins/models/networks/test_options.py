@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from harness import InputError, Workload
-from harness.fits.recipe import set_options
+from harness.spec.dotted_keys import set_options
 from harness_plugins.models.brainnetcnn import BrainNetCNN
 from harness_plugins.models.fnn import FNN
 from harness_plugins.models.gcnn import GCNN

@@ -1,0 +1,51 @@
+"""The cells and tables that the templates lay out."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ..numbers import duration, interval, number, probability
+from .section import MOST_ROWS
+
+
+class Cell(NamedTuple):
+    text: str
+    order: float | None = None
+    """What a number sorts by."""
+    style: str = ""
+    hint: str = ""
+    shade: float = 0
+
+
+class HtmlTable:
+    def __init__(self, heads: Sequence[str], rows: Iterable[Sequence[Cell | str]], total: int = 0) -> None:
+        """Takes only as many of `rows` as the page has room for. `total` is how many there are."""
+        self.rows = [
+            [cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in islice(rows, MOST_ROWS)
+        ]
+        self.heads = heads
+        self.total = max(total, len(self.rows))
+        self.numeric = [any(row[column].order is not None for row in self.rows) for column in range(len(heads))]
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+def value_cell(value: float | None, unitless: bool, *, signed: bool = False, style: str = "") -> Cell:
+    return Cell(number(value, unitless=unitless, signed=signed), value, style)
+
+
+def interval_cell(low: float | None, high: float | None, unitless: bool, *, signed: bool = False) -> Cell:
+    return Cell(interval(low, high, unitless=unitless, signed=signed), low, "muted")
+
+
+def probability_cell(p: float | None) -> Cell:
+    return Cell(probability(p), p)
+
+
+def count_cell(count: int) -> Cell:
+    return Cell(f"{count:,}", count)
+
+
+def time_cell(seconds: float) -> Cell:
+    return Cell(duration(seconds), seconds)

@@ -1,0 +1,123 @@
+"""Fingerprints an object by its values, and by the code of those classes and functions that no file holds."""
+
+import dis
+import functools
+import inspect
+import io
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..interface.digests import digest
+
+
+def fingerprint_object(value: object) -> tuple[str, tuple[str, ...]]:
+    """The fingerprint, and the names of the modules that it refers to, whose files count too.
+
+    An object that cannot be fingerprinted gets a random fingerprint, so that its fits are never found in the cache.
+    """
+    describer = _Describer(stream := io.BytesIO())
+    try:
+        describer.dump(value)
+    except Exception:
+        return os.urandom(16).hex(), ()
+    return digest(stream.getvalue()), tuple(sorted(describer.modules))
+
+
+class _Describer(pickle.Pickler):
+    """Writes what pickle would, but with the content of each class and function that cannot be imported.
+
+    cloudpickle does that too, but adds file names and random numbers, which differ in each session.
+    """
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self.modules: set[str] = set()
+        self._described: dict[int, tuple[int, object]] = {}
+
+    def persistent_id(self, value: Any) -> object:
+        # The order of a set of strings differs in each session.
+        is_words = type(value) in (set, frozenset) and all(type(one) is str for one in value)
+        return (type(value).__name__, *sorted(value)) if is_words else None
+
+    def reducer_override(self, value: Any) -> Any:
+        parts = self._parts(value)
+        return NotImplemented if parts is None else (tuple, (parts,))
+
+    def _parts(self, value: Any) -> list[object] | None:
+        if isinstance(value, ModuleType):
+            if value.__name__ == "__main__" or value.__spec__ is None:
+                raise TypeError("no file holds this module")
+            self.modules.add(value.__name__)
+            return [value.__name__]
+        if isinstance(value, CodeType):
+            return [getattr(value, f"co_{part}") for part in _CODE_PARTS]
+        if isinstance(value, property):
+            return [value.fget, value.fset]
+        if isinstance(value, classmethod | staticmethod):
+            return [type(value).__name__, value.__func__]
+        if isinstance(value, functools.cached_property):
+            return [value.func]
+        if not isinstance(value, type | FunctionType):
+            # A decorated function, such as one with a cache, would be written as its name alone.
+            is_wrapper = callable(value) and hasattr(value, "__wrapped__") and not _is_importable(value)
+            return [type(value).__name__, value.__wrapped__] if is_wrapper else None
+        if _is_importable(value):
+            self.modules.add(value.__module__)
+            return None
+        if id(value) in self._described:  # It refers to itself.
+            return [self._described[id(value)][0]]
+        self._described[id(value)] = len(self._described), value
+        return _class_parts(value) if isinstance(value, type) else self._function_parts(value)
+
+    def _function_parts(self, function: FunctionType) -> list[object]:
+        instructions = list(_instructions(function.__code__))
+        self.modules.update(step.argval for step in instructions if step.opname == "IMPORT_NAME")
+        names = sorted({step.argval for step in instructions if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        return [function.__code__, function.__defaults__, function.__kwdefaults__, used, closure, vars(function)]
+
+
+_CODE_PARTS = "code", "consts", "names", "varnames", "freevars", "argcount", "kwonlyargcount", "exceptiontable"
+
+
+def _is_importable(value: Any) -> bool:
+    module = sys.modules.get(value.__module__)
+    if value.__module__ == "builtins":
+        return True
+    if value.__module__ == "__main__" or getattr(module, "__spec__", None) is None:
+        return False
+    try:
+        return functools.reduce(getattr, value.__qualname__.split("."), module) is value
+    except AttributeError:
+        return False
+
+
+def _class_parts(kind: type) -> list[object]:
+    """Without what Python, pydantic and scikit-learn derive from the rest, and store under names of their own."""
+    members = {
+        name: member
+        for name, member in vars(kind).items()
+        if isinstance(member, FunctionType) or not (name.startswith(("__", "_abc_")) or _is_descriptor(member))
+    }
+    fields = kind.model_fields.items() if issubclass(kind, BaseModel) else ()
+    defaults = {name: (one.default, one.default_factory) for name, one in fields if not one.is_required()}
+    private = getattr(kind, "__private_attributes__", {})
+    return [kind.__qualname__, kind.__bases__, members, defaults, private]
+
+
+def _is_descriptor(member: object) -> bool:
+    """Whether it only gives access to a slot."""
+    return inspect.ismemberdescriptor(member) or inspect.isgetsetdescriptor(member)
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        yield from _instructions(constant) if isinstance(constant, CodeType) else ()

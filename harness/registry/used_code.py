@@ -1,0 +1,48 @@
+"""Finds the code and the files that some plugins use, before they are run."""
+
+import glob
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from .code import Code
+from .discovery import Plugin
+from .sources import Project, places
+
+
+def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Project) -> Code:
+    """The plugins, the packages of what they `made`, and the files and modules that their options name."""
+    sources = list(dict.fromkeys(plugin.source for plugin in plugins))
+    files = tuple(source.file for source in sources if source.file)
+    modules = [name for source in sources for name in (source.entry_point.partition(":")[0], *source.modules)]
+    modules += [getattr(one, "__module__", "") or "" for one in (*(one.factory for one in plugins), *map(type, made))]
+    texts = set(_texts([plugin.options for plugin in plugins]))
+    inputs = {file for text in texts for file in _named_files(text, project.folder)}
+    modules += [text.replace(":", ".") for text in texts - inputs if "." in text or ":" in text]
+    tops = {module.partition(".")[0] for module in modules} - {"harness", "__main__", *sys.stdlib_module_names}
+    packages = tuple(sorted(top for top in tops if top.isidentifier() and set(places(top)) - set(files)))
+    within = {module for module in modules if module.partition(".")[0] in packages}
+    objects = tuple(source.fingerprint for source in sources if source.fingerprint)
+    return Code(packages, files, tuple(sorted(inputs)), tuple(sorted(within)), objects)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for inner in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(inner)
+
+
+def _named_files(text: str, project: Path) -> list[str]:
+    """The file that a text names, or those of its pattern, or those in its folder unless that holds the study."""
+    try:
+        if re.search(r"[*{]", text) and re.search(r"/|\.\w", text):
+            found = glob.glob(re.sub(r"\{\w*\}", "*", text), recursive=True)  # noqa: PTH207  It may be absolute.
+            return [file for file in found if Path(file).is_file()]
+        if (path := Path(text)).is_dir() and not project.is_relative_to(path.resolve()):
+            return [str(file) for file in path.rglob("*") if file.is_file() and "__pycache__" not in file.parts]
+        return [text] if path.is_file() else []
+    except OSError:
+        return []

@@ -1,0 +1,1 @@
+"""Saved models: writing them, and applying them to new subjects."""

@@ -1,0 +1,132 @@
+"""Saved models: `model.json` and `arrays.npz`, with no pickle and no training subject's data."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import model_validator
+
+from ..cohort.coding import Coding
+from ..cohort.other_cohort import ViewShape
+from ..experiments.fitting import FinishedFit
+from ..experiments.study import Study
+from ..fits.confounds import fit_confounds, known_mean
+from ..fits.outcome import prefixed, write_arrays
+from ..fits.reference import REFERENCE
+from ..interface.digests import file_digest
+from ..interface.faults import InputError
+from ..interface.models import State, Target
+from ..registry.discovery import Plugin
+from ..results.record import Record, read_record
+
+FORMAT = 2
+
+
+class SavedPlugin(Record):
+    plugin: str
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, plugin: Plugin) -> "SavedPlugin":
+        return cls(plugin=plugin.name, options=dict(plugin.options))
+
+
+class SavedPart(Record):
+    """One fit. A model that takes one target at a time has one for each. Its arrays are under its position."""
+
+    model: SavedPlugin
+    transforms: tuple[SavedPlugin, ...]
+    targets: tuple[Target, ...]
+
+
+class SavedView(Record):
+    name: str
+    """It is empty where the dataset had no `views`."""
+    default: bool
+    shape: ViewShape
+
+
+class SavedModel(Record):
+    format: int = FORMAT
+    parts: tuple[SavedPart, ...]
+    views: tuple[SavedView, ...]
+    timeseries: bool = False
+    confounds: tuple[Coding, ...]
+    residualize: Literal["targets", "edges"]
+    covariates: tuple[Coding, ...]
+    labels: tuple[str, ...] = ()
+    """The covariates that are classes even where they hold numbers."""
+    subjects: int
+    simulated: bool
+    arrays_digest: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, written: Any) -> Any:
+        """Format 1 has one view, and at most one transform for all parts."""
+        if not isinstance(written, dict) or written.get("format") != 1:
+            return written
+        transforms = [written["transform"]] if written["transform"] else []
+        shape = ViewShape(tuple(written["kept_regions"]), written["region_names"], written.get("edge_size"))
+        parts = [{**part, "transforms": transforms} for part in written["parts"]]
+        return {**written, "parts": parts, "views": [{"name": "", "default": True, "shape": vars(shape)}]}
+
+
+_RENAMED_SINCE_FORMAT_1 = {"transform": "view0/transform0", "edge_confounds": "view0/confounds", "witness": REFERENCE}
+
+
+def write_model(fits: Sequence[FinishedFit], study: Study, folder: Path) -> None:
+    model, final = fits[0].model, fits[0].fold.final
+    sample, dataset = model.sample, model.sample.datasets[0]
+    arrays = {"covariate_means": known_mean(model.covariates[final])}
+    for position, fit in enumerate(fits):
+        arrays |= prefixed(f"{position}/", fit.outcome.state)
+        if sample.confounds and not sample.residualize_edges:
+            values = sample.values[:, fit.columns][final]
+            arrays[f"{position}/target_confounds"] = fit_confounds(sample.design[final], values)
+    write_arrays(folder / "arrays.npz", arrays)
+    default = next(iter(study.spec.datasets[dataset] or ()))
+    saved = SavedModel(
+        parts=tuple(
+            SavedPart(
+                model=SavedPlugin.of(fit.config.plugin),
+                transforms=tuple(map(SavedPlugin.of, fit.config.transforms)),
+                targets=fit.targets,
+            )
+            for fit in fits
+        ),
+        views=tuple(SavedView(name=view.name, default=view.name == default, shape=view.shape) for view in model.views),
+        timeseries=model.config.traits.timeseries,
+        confounds=sample.confounds,
+        residualize="edges" if sample.residualize_edges else "targets",
+        covariates=model.codings,
+        labels=model.config.traits.labels,
+        subjects=int(final.sum()),
+        simulated=study.datasets[dataset].record.simulated,
+        arrays_digest=file_digest(folder / "arrays.npz"),
+    )
+    (folder / "model.json").write_text(saved.model_dump_json(indent=1), "utf-8")
+
+
+def read_model(folder: Path) -> tuple[SavedModel, State]:
+    try:
+        saved = read_record(SavedModel, folder / "model.json")
+        if file_digest(folder / "arrays.npz") != saved.arrays_digest:
+            raise InputError(
+                f"arrays.npz in {folder} is damaged, or is another model's. `harness bench` saves it anew."
+            )
+        with np.load(folder / "arrays.npz") as arrays:
+            return saved, {_present_name(name) if saved.format == 1 else name: arrays[name] for name in arrays}
+    except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{folder} is no saved model ({str(error).splitlines()[0]}). Give a folder such as "
+            "results/models/BENCHMARK/MODEL, which `save` writes."
+        ) from error
+
+
+def _present_name(name: str) -> str:
+    """Of an array of format 1."""
+    steps = name.split("/")
+    return "/".join([*steps[:1], *(_RENAMED_SINCE_FORMAT_1.get(step, step) for step in steps[1:2]), *steps[2:]])

@@ -1,0 +1,62 @@
+"""Makes the metrics and comparators that benchmarks use."""
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeVar, get_args
+
+from ..interface.faults import Faults, InputError, suggest
+from ..interface.metrics import Comparator, Design, Metric
+from ..interface.models import Kind
+from ..registry.discovery import Category, Registry
+
+T = TypeVar("T", Metric, Comparator)
+
+_DESIGNS = get_args(Design)
+
+
+def named_metrics(registry: Registry, names: Sequence[str]) -> dict[str, Metric]:
+    return _named(registry, "metrics", Metric, names)
+
+
+def default_metrics(registry: Registry, kinds: Collection[Kind]) -> dict[str, Metric]:
+    offered = _working(registry, "metrics", Metric)
+    ranks = {
+        name: (one.kind != "continuous", one.default)
+        for name, one in offered
+        if one.default is not None and one.kind in kinds
+    }
+    if not ranks:
+        raise InputError("no installed metric is a default for these targets. Name the metrics.")
+    return named_metrics(registry, sorted(ranks, key=lambda name: ranks[name]))
+
+
+def comparators(registry: Registry, names: Sequence[str] = ()) -> Mapping[str, Comparator]:
+    """The named ones, and all others that work. A conflict over a name is a fault where it could change a result."""
+    working = _working(registry, "comparators", Comparator)
+    preferred = [name for name, comparator in working if comparator.preference > 0]
+    return dict(working) | _named(registry, "comparators", Comparator, [*names, *preferred])
+
+
+def _named(registry: Registry, category: Category, kind: type[T], names: Sequence[str]) -> dict[str, T]:
+    faults, found = Faults(), {}
+    for name in names:
+        with faults.at():
+            made = registry.plugin(category, name).make()
+            if not isinstance(made, kind):
+                raise InputError(
+                    f'the factory of "{name}" gave a {type(made).__name__}, not a harness.{kind.__name__}.'
+                )
+            if isinstance(made, Comparator) and (unknown := [one for one in made.designs if one not in _DESIGNS]):
+                raise InputError(f'"{name}" names the design "{unknown[0]}". {suggest(str(unknown[0]), _DESIGNS)}')
+            found[name] = made
+    faults.raise_any()
+    return found
+
+
+def _working(registry: Registry, category: Category, kind: type[T]) -> list[tuple[str, T]]:
+    found = []
+    for plugin in (plugin for claims in registry.claims(category).values() for plugin in claims):
+        with contextlib.suppress(InputError):
+            if isinstance(made := plugin.make(), kind):
+                found.append((plugin.name, made))
+    return found

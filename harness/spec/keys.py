@@ -1,0 +1,187 @@
+"""The core's keys in each table of the benchmarks file, as frozen values."""
+
+from collections import Counter
+from types import NoneType
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictInt, model_validator
+
+from ..interface.faults import listing
+from ..interface.limits import MOST_TRANSFORMS
+from ..interface.models import Kind
+from ..interface.options import OneOrMore, Options
+from ..search.space import DEFAULT_METHOD, Dimension, Method
+
+T = TypeVar("T")
+Cell = bool | float | str
+
+
+def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"{listing(repeated)} is listed twice. Remove one")
+    return values
+
+
+def _some(values: tuple[T, ...]) -> tuple[T, ...]:
+    if not values:
+        raise ValueError("the list is empty. Name at least one")
+    return values
+
+
+def _count_or_fraction(value: object) -> int | float:
+    if (type(value) is int and value >= 1) or (type(value) is float and 0 < value < 1):
+        return value
+    raise ValueError(f"expected a count of subjects or a fraction between 0 and 1, and got {value!r}")
+
+
+def _cells(value: object) -> tuple[Cell, ...]:
+    values: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(one, bool | int | float | str) for one in values):
+        raise ValueError(f"expected numbers or text, and got {value!r}")
+    return tuple(values)
+
+
+def _by_column(value: object) -> dict[str | None, tuple[Cell, ...]]:
+    """A list is for all columns, and is kept under None."""
+    return {name: _cells(cells) for name, cells in value.items()} if isinstance(value, dict) else {None: _cells(value)}
+
+
+Names = Annotated[OneOrMore[str], AfterValidator(_distinct)]
+SomeNames = Annotated[Names, AfterValidator(_some)]
+Count = Annotated[StrictInt, Field(ge=1)]
+Share = Annotated[int | float, PlainValidator(_count_or_fraction)]
+CellsByColumn = Annotated[dict[str | None, tuple[Cell, ...]], PlainValidator(_by_column)]
+
+
+class Split(Options):
+    folds: Annotated[StrictInt, Field(ge=2)] = 10
+    repeats: Count = 1
+    validation: Share | None = None
+    test: Share | None = None
+    match: Names | None = None
+    column: str | None = None
+    file: str | None = None
+    allow_duplicates: bool = False
+    """For reproducing a published split whose subjects repeat."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.allow_duplicates and not (self.column or self.file):
+            raise ValueError("allow_duplicates is only for a given split, by column or file. Put the copies in a group")
+        given = ({key, "allow_duplicates"} for key in ("column", "file"))
+        kinds = ({"folds", "repeats", "match"}, {"validation", "test", "match"}, *given)
+        if not any(self.model_fields_set <= keys for keys in kinds):
+            raise ValueError(
+                f"{listing(sorted(self.model_fields_set), 7)} do not go together. Write folds and repeats, "
+                "or validation and test, or column, or file"
+            )
+        if self.validation is not None and self.test is None:
+            raise ValueError("a validation set needs a test set. Add test")
+        return self
+
+
+class Condition(Options):
+    """One entry of `where`."""
+
+    values: Annotated[tuple[Cell, ...], PlainValidator(_cells)] | None = None
+    min: float | None = None
+    max: float | None = None
+
+
+class Permutations(Options):
+    count: Count = 1000
+    models: SomeNames | None = None
+
+
+def _as_condition(value: object) -> object:
+    return value if isinstance(value, dict) else {"values": value}
+
+
+def _as_groups(value: object) -> object:
+    if value is True:
+        raise ValueError('name the column that holds the groups, as groups = "family"')
+    return None if value is False else value
+
+
+class Benchmark(Options):
+    dataset: str | None = None
+    """May be left out where the file has one dataset."""
+    targets: SomeNames
+    confounds: Names = ()
+    residualize: Literal["targets", "edges"] = "targets"
+    groups: Annotated[Names | None, BeforeValidator(_as_groups)] = ()
+    """None where the file says `false`, which also turns the dataset's own groups off."""
+    where: dict[str, Annotated[Condition, BeforeValidator(_as_condition)]] = {}
+    require: Names = ()
+    exclude: Names = ()
+    split: Split = Split()
+    test_dataset: str | None = None
+    seeds: Count = 3
+    """On a holdout, how often each stochastic model is trained."""
+    models: SomeNames | None = None
+    baseline: str | None = None
+    metrics: SomeNames | None = None
+    comparators: SomeNames | None = None
+    sizes: Annotated[OneOrMore[Count], AfterValidator(_distinct)] = ()
+    permutations: Permutations | None = None
+    explain: Names = ()
+    save: Names = ()
+
+    @model_validator(mode="after")
+    def _has_one_test_set(self) -> Self:
+        if self.test_dataset is not None and "split" in self.model_fields_set:
+            raise ValueError("test_dataset takes the place of split. Remove one")
+        return self
+
+
+def _as_space(value: object) -> object:
+    if value == {}:
+        raise ValueError('the space is empty. Add a dimension, as "params.alpha" = { low = 0.1, high = 10.0 }')
+    return value
+
+
+class Tuning(Options):
+    """A model's `tune` table."""
+
+    trials: Count = 50
+    space: Annotated[dict[str, Dimension], BeforeValidator(_as_space)]
+    method: Method = DEFAULT_METHOD
+    inner: Count = 1
+    batch: Count = 4
+
+
+def as_transform_tables(value: object) -> list[dict[str, Any]]:
+    """A `transform` key as a list of tables that each have a `plugin`."""
+    steps = value if isinstance(value, list) else [value]
+    tables = [step if isinstance(step, dict) else {"plugin": step} for step in steps]
+    if any(isinstance(table.get("plugin"), NoneType | int | float | list | dict) for table in tables):
+        raise ValueError('expected a name, a table such as { plugin = "tangent", shrinkage = 0.3 }, or a list of these')
+    if len(tables) > MOST_TRANSFORMS:
+        raise ValueError(f"it lists {len(tables):,} transforms, and the limit is {MOST_TRANSFORMS}. Use fewer")
+    return tables
+
+
+class ModelKeys(Options):
+    """The keys of a model's table that are the core's, apart from `plugin` and `each`."""
+
+    timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None
+    tune: Tuning | None = None
+    transform: Annotated[tuple[dict[str, Any], ...], BeforeValidator(as_transform_tables)] = ()
+    view: SomeNames | None = None
+
+
+class DatasetKeys(Options):
+    """The keys of a dataset's table that are the core's, apart from `plugin` and `views`."""
+
+    kinds: dict[str, Kind] = {}
+    impute: Literal["auto", "zero", "drop-regions"] = "auto"
+    missing: CellsByColumn = {}
+    valid: CellsByColumn = {}
+
+
+class TopLevel(Options):
+    seed: StrictInt = 0
+    plugins: Names = ()
+    datasets: dict[str, dict[str, Any]] = {}
+    models: dict[str, dict[str, Any]] = {}
+    benchmarks: dict[str, dict[str, Any]] = {}
