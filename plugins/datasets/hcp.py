@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, listing
 
@@ -13,8 +13,10 @@ from .reading.cohort import as_cohort
 from .reading.motion import motion_of_runs
 from .reading.patterns import Scan, choose, refuse_copies, walk
 from .reading.phenotypes import open_tables, read_phenotypes, search_tables
-from .reading.sources import ConnectomeFiles, Source, among
+from .reading.scans import with_timeseries
+from .reading.sources import ConnectomeFiles, FoundScans, among
 from .reading.stacks import read_stack, read_subject_list
+from .reading.views import SOURCE_OPTIONS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +45,7 @@ _SUBJECT = r"\d{6}"
 _DIMENSION = re.compile(r"d(\d+)_ts\d")
 _MOTION = "MNINonLinear/Results/rfMRI_REST?_[LR][LR]/Movement_RelativeRMS_mean.txt"
 _NETMATS = {"full": "netmats1.txt", "partial": "netmats2.txt"}
+_PTN_OPTIONS = {"dimension", "correlation"}
 
 
 class Hcp(ConnectomeFiles):
@@ -59,6 +62,12 @@ class Hcp(ConnectomeFiles):
     @property
     def target_sets(self) -> Mapping[str, tuple[str, ...]]:
         return {"he2020": HE2020, "cognitive": COGNITIVE}
+
+    @classmethod
+    def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
+        if not replaced.keys().isdisjoint(SOURCE_OPTIONS):
+            options = {key: value for key, value in options.items() if key not in _PTN_OPTIONS}
+        return super().options_of_view(options, replaced)
 
     def load(self, request: Request) -> Cohort:
         faults = Faults()
@@ -84,30 +93,45 @@ class Hcp(ConnectomeFiles):
         return search_tables(self.root, open_one, 'HCP\'s behavioural data, with a "Subject" column')
 
     def _connectomes(self, request: Request) -> tuple[Sequence[Scan], Parsed]:
-        if self.connectomes or self.timeseries:
-            if ptn := {"dimension", "correlation"} & self.model_fields_set:
-                raise InputError(
-                    "it chooses among the PTN release's files, and others are named. Remove it.", key=min(ptn)
-                )
-            source = self.find_source()
-            if source.stack and source.stack.name.startswith("Mnet"):
-                raise InputError(f"{source.stack} is a group mean. Name the subjects' connectomes.", key="connectomes")
-            self._refuse_scale(source.stack is not None and source.stack.name in _NETMATS.values())
-            return source.scans, source.read(request)
+        if not (self.connectomes or self.timeseries or self.features):
+            return self._from_ptn(request)
+        if ptn := _PTN_OPTIONS & self.model_fields_set:
+            raise InputError("it chooses among the PTN release's files, and others are named. Remove it.", key=min(ptn))
+        if self.features:
+            features = self.listed_features(["Subject"], request)
+            return features.scans, features.parsed
+        found = self.found_scans()
+        if found.stack and found.stack.name.startswith("Mnet"):
+            raise InputError(f"{found.stack} is a group mean. Name the subjects' connectomes.", key="connectomes")
+        self._refuse_scale(found.stack is not None and found.stack.name in _NETMATS.values())
+        return found.scans, found.read(request)
+
+    def _from_ptn(self, request: Request) -> tuple[Sequence[Scan], Parsed]:
         self._refuse_scale(True)
         files = list(walk(self.root, skip=_SUBJECT))
         netmats = [path for path in files if path.name == _NETMATS[self.correlation]]
         series = [
             path for path in files if "node_timeseries" in path.parts and re.fullmatch(rf"{_SUBJECT}\.txt", path.name)
         ]
+        if self.correlation == "partial":
+            self.refuse_series_options('correlation = "partial" reads netmats2.txt', "remove `correlation`")
+        elif not series:
+            self.refuse_series_options(f"{self.root} holds none", "unpack the PTN release's NodeTimeseries_*.tar.gz")
+        netmats = [] if self.series_options else netmats
         chosen = self._of_dimension(netmats + series if self.correlation == "full" else netmats)
-        if netmats := [path for path in chosen if path.name in _NETMATS.values()]:
-            refuse_copies(netmats)
-            parsed = read_stack(netmats[0], None, self.format(), request)
-            return list(map(Scan, self._ptn_subjects(files, netmats[0], len(parsed.edges)))), parsed
-        refuse_copies(chosen)
-        scans = among([Scan(path.stem, None, (path,), timeseries=True) for path in chosen], self.listed_subjects())
-        return scans, Source(scans, replace(self.format(), time_axis=self.time_axis or "rows")).read(request)
+        series = [path for path in series if _dimension(path) == _dimension(chosen[0])]
+        of_series = [Scan(path.stem, None, (path,), timeseries=True) for path in series]
+        series_format = replace(self.format(), time_axis=self.time_axis or "rows")
+        netmats = [path for path in chosen if path.name in _NETMATS.values()]
+        refuse_copies(netmats + series if request.timeseries or not netmats else netmats)
+        if not netmats:
+            scans = among(of_series, self.listed_subjects())
+            return scans, FoundScans(scans, series_format).read(request)
+        parsed = read_stack(netmats[0], None, self.format(), request)
+        scans = list(map(Scan, self._ptn_subjects(files, netmats[0], len(parsed.edges))))
+        if request.timeseries:
+            parsed = with_timeseries(parsed, scans, of_series, series_format, request)
+        return scans, replace(parsed, measure="correlation" if self.correlation == "full" else "partial")
 
     def _refuse_scale(self, ptn: bool) -> None:
         if ptn and self.scale:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,14 +12,16 @@ from pydantic import Field
 
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
 
+from ..reading.cache import Parsed
 from ..reading.cohort import as_cohort
+from ..reading.features import read_features
 from ..reading.motion import motion_of_runs
-from ..reading.options import Format, TextDataset, TimeAxis
-from ..reading.patterns import Scan, choose, entities, refuse_copies, walk, without_combined
+from ..reading.options import Format, SeriesOptions, TextDataset, TimeAxis
+from ..reading.patterns import Scan, are_sessions, choose, entities, refuse_copies, walk, without_combined
 from ..reading.phenotypes import session_key
-from ..reading.scans import read_scans
+from ..reading.scans import read_scans, with_timeseries
 from .motion import motion_tables
-from .tables import read_tables, study_tables
+from .phenotypes import PARTICIPANT, SESSION, read_tables, study_tables
 
 _KINDS = (
     r"_(relmat|relmat\.dense|conmat|desc-correlation_matrix|correlations)\.tsv(\.gz)?$",
@@ -30,7 +32,9 @@ _KINDS = (
 """File names in order of preference. One pipeline writes several of these for the same scan."""
 _FIRST_SERIES = 2
 _RUN_ENTITIES = ("run", "dir", "acq")
+_SCAN_ENTITIES = ("sub", "ses", "atlas", "task")
 _NONE = "none"
+_PEARSON = "pearsoncorrelation"
 _MOTION = "Head motion was the mean framewise displacement of each run, averaged over the runs."
 
 
@@ -41,7 +45,7 @@ class File(NamedTuple):
     """Its place in `_KINDS`."""
 
 
-class Bids(TextDataset):
+class Bids(TextDataset, SeriesOptions):
     """A BIDS derivatives folder of connectivity matrices or parcellated time series, with participants.tsv."""
 
     root: Path
@@ -61,7 +65,7 @@ class Bids(TextDataset):
         faults, scans = Faults(), list[Scan]()
         with faults.at():
             files = [path for path in walk(self.root, "sourcedata|figures|anat|logs?") if "sub" in entities(path)]
-            scans = self._find_scans(files)
+            scans = self._find_scans(files, series_only=bool(self.series_options) and not self.features)
         with faults.at():
             paths = self.phenotypes or (study_tables(self.root, self.open_table, scans) if request.columns else [])
             phenotypes = read_tables(paths, self.open_table, request.columns, scans)
@@ -70,21 +74,34 @@ class Bids(TextDataset):
                 phenotypes = phenotypes.adding("motion", motion, "the motion tables")
         if scans:
             with faults.at():
-                fisher_z = bool(self.scale) or entities(scans[0].runs[0]).get("stat") == "fisherz"
-                form = Format(self.time_axis, fisher_z=fisher_z, regions=self.regions, encoding=self.encoding)
-                parsed = read_scans(scans, form, request)
+                rows, parsed = self._features(scans, request) if self.features else self._edges(files, scans, request)
         faults.raise_any()
-        cohort = as_cohort(scans, parsed, phenotypes)
+        cohort = as_cohort(rows, parsed, phenotypes)
         cohort = replace(
-            cohort, columns=(*cohort.columns, "motion"), how_read=(*parsed.how_read, *[_MOTION] * with_motion)
+            cohort, columns=(*cohort.columns, "motion"), how_read=(*cohort.how_read, *[_MOTION] * with_motion)
         )
         return cohort if len({scan.session for scan in scans}) > 1 else _by_person(cohort, scans)
 
-    def _find_scans(self, paths: list[Path]) -> list[Scan]:
+    def _features(self, scans: list[Scan], request: Request) -> tuple[Sequence[Scan], Parsed]:
+        """Where the folder has sessions, its scans say which of them a row of features stands for."""
+        features = read_features(self, [PARTICIPANT], request, SESSION, by_session=are_sessions(scans))
+        features = features.of_scans(scans) if are_sessions(scans) else features
+        return features.scans, features.parsed
+
+    def _edges(self, files: list[Path], scans: list[Scan], request: Request) -> tuple[Sequence[Scan], Parsed]:
+        fisher_z = bool(self.scale) or entities(scans[0].runs[0]).get("stat") == "fisherz"
+        form = self.with_measure(
+            Format(self.time_axis, fisher_z=fisher_z, regions=self.regions, encoding=self.encoding)
+        )
+        parsed = read_scans(scans, form, request)
+        if request.timeseries and parsed.timeseries is None:
+            parsed = with_timeseries(parsed, scans, _series_beside(files, scans), form, request)
+        pearson = all(scan.timeseries or _PEARSON in scan.runs[0].name.casefold() for scan in scans)
+        return scans, replace(parsed, measure=form.measure if pearson else "")
+
+    def _find_scans(self, paths: list[Path], *, series_only: bool) -> list[Scan]:
         """The files of one atlas, task and so on. Every choice that is still open is listed."""
-        found = [
-            File(p, _entities(p), kind) for p in paths for kind, name in enumerate(_KINDS) if re.search(name, p.name)
-        ]
+        found = _recognised(paths)
         if not found:
             raise InputError(
                 f"{self.root} holds no sub-*_relmat.tsv, *_desc-correlation_matrix.tsv, *.pconn.nii or parcellated "
@@ -101,12 +118,16 @@ class Bids(TextDataset):
             present = {file.tags.get("ses", _NONE) for file in found}
             sessions = {s for one in self.session or [None] for s in self._sessions(one, present)}
             found = [file for file in found if file.tags.get("ses", _NONE) in sessions]
+        if series_only and not faults:
+            found = [file for file in found if file.kind >= _FIRST_SERIES]
+            if not found:
+                self.refuse_series_options(f"{self.root} holds only matrices for these scans", "add their time series")
         by_scan = defaultdict(list)
         for file in found:
             by_scan[f"sub-{file.tags['sub']}", file.tags.get("ses")].append(file)
         best = {scan: _best_kind(files) for scan, files in by_scan.items()}
         found = [file for files in best.values() for file in files]
-        others = {key for file in found for key in file.tags} - {*wanted, *_RUN_ENTITIES, "sub", "ses", "atlas", "task"}
+        others = {key for file in found for key in file.tags} - {*wanted, *_RUN_ENTITIES, *_SCAN_ENTITIES}
         self._chosen(found, sorted(others), wanted, faults)
         faults.raise_any()
         refuse_copies(file.path for file in found)
@@ -133,10 +154,36 @@ class Bids(TextDataset):
         return matches or [choose("session", str(wanted), present, self.root)]
 
 
+def _recognised(paths: list[Path]) -> list[File]:
+    return [File(p, _entities(p), kind) for p in paths for kind, name in enumerate(_KINDS) if re.search(name, p.name)]
+
+
+def _series_beside(paths: list[Path], scans: Sequence[Scan]) -> list[Scan]:
+    """For each scan that has any, the time series whose names agree with the name of its matrix."""
+    by_scan, found = defaultdict(list), []
+    for file in _recognised(paths):
+        if file.kind >= _FIRST_SERIES:
+            by_scan[tuple(map(file.tags.get, _SCAN_ENTITIES))].append(file)
+    for scan in scans:
+        tags = _entities(scan.runs[0])
+        shared = {key: value for key, value in tags.items() if key not in (*_RUN_ENTITIES, "stat")}
+        candidates = by_scan[tuple(map(tags.get, _SCAN_ENTITIES))]
+        if files := [one for one in candidates if all(one.tags.get(key, shared[key]) == shared[key] for key in shared)]:
+            files = _best_kind(files)
+            if len({frozenset(pair for pair in one.tags.items() if pair[0] not in _RUN_ENTITIES) for one in files}) > 1:
+                raise InputError(
+                    f"a model needs time series, and several kinds fit {scan.runs[0]}. Write "
+                    'measure = "correlation" to read the time series alone, and choose among them with `entities`.'
+                )
+            refuse_copies(file.path for file in files)
+            found.append(replace(scan, runs=without_combined([file.path for file in files]), timeseries=True))
+    return found
+
+
 def _with_series_as_pearson(found: list[File]) -> list[File]:
     """Time series give what a matrix of Pearson correlations holds, so they take that part of its name."""
     tags = (pair for file in found for pair in file.tags.items())
-    pearson = {key: value for key, value in tags if value.casefold() == "pearsoncorrelation"}
+    pearson = {key: value for key, value in tags if value.casefold() == _PEARSON}
     return [file._replace(tags=file.tags | pearson) if file.kind >= _FIRST_SERIES else file for file in found]
 
 
@@ -154,7 +201,9 @@ def _by_person(cohort: Cohort, scans: list[Scan]) -> Cohort:
     """With a single session, a row goes by its subject's own identifier."""
     subjects = {scan.name: scan.subject for scan in scans}
     phenotypes = cohort.phenotypes.rename(index=subjects)
-    return replace(cohort, subjects=list(subjects.values()), phenotypes=phenotypes, persons=None)
+    return replace(
+        cohort, subjects=[subjects.get(name, name) for name in cohort.subjects], phenotypes=phenotypes, persons=None
+    )
 
 
 def _entities(path: Path) -> dict[str, str]:

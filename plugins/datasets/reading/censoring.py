@@ -18,10 +18,10 @@ def outliers_file(series: Path) -> Path | None:
     return file if name and (file := series.with_name(f"{name[1]}_outliers.tsv")).is_file() else None
 
 
-def censored(series: Numbers, path: Path) -> Numbers:
+def censored(series: Numbers, path: Path | None) -> Numbers:
     """Time x regions without the volumes that are listed, or NaN throughout. XCP-D may have cut them already."""
     kept = ~np.isnan(series).all(axis=1)
-    if file := outliers_file(path):
+    if path and (file := outliers_file(path)):
         [grid] = read_grids([file])
         listed = grid.values[:, grid.columns.index(_COLUMN) if _COLUMN in grid.columns else 0] == 0
         if len(series) not in (len(listed), listed.sum()):
@@ -29,4 +29,4 @@ def censored(series: Numbers, path: Path) -> Numbers:
                 f"it has {len(series):,} volumes, and {file} keeps {listed.sum():,} of {len(listed):,}. Write it again."
             )
         kept &= listed if len(series) == len(listed) else True
-    return series[kept]
+    return series if kept.all() else series[kept]

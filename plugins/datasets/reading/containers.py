@@ -28,7 +28,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
+class StoredArray:
     values: Any
     """An array, or an HDF5 dataset or `NpyFile`, which is read as it is sliced."""
     rows: tuple[str, ...] = ()
@@ -37,10 +37,12 @@ class Stored:
     """The other arrays of the file that may say whose each row is."""
     reversed: bool = False
     """Whether `values` has its axes in the opposite order to the array that was saved."""
+    path: Path | None = None
+    """The file of one subject's array. An array that was given in memory has none."""
 
     @classmethod
-    def of(cls, grid: Grid) -> "Stored":
-        return cls(grid.values, grid.rows, grid.columns)
+    def of(cls, grid: Grid, path: Path) -> "StoredArray":
+        return cls(grid.values, grid.rows, grid.columns, path=path)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,7 +77,7 @@ def refuse_array(path: Path, entry: str) -> None:
 
 
 @contextmanager
-def open_array(path: Path, form: Format, cores: int = 1) -> Iterator[Stored]:
+def open_array(path: Path, form: Format, cores: int = 1) -> Iterator[StoredArray]:
     """A failure within the block names the file."""
     if is_text(path):
         if not _TEXT.search(path.name) and re.search("[\0\N{REPLACEMENT CHARACTER}]", start_of(path, form.encoding)):
@@ -83,18 +85,22 @@ def open_array(path: Path, form: Format, cores: int = 1) -> Iterator[Stored]:
                 f"{path} is a kind of file that is not read. Save it as .npy, .npz, .mat, .h5, CIFTI (.pconn.nii or "
                 ".ptseries.nii) or text (.csv, .tsv, .txt or .1D)."
             )
-        yield Stored.of(read_grids([path], encoding=form.encoding, cores=cores)[0])
+        yield StoredArray.of(read_grids([path], encoding=form.encoding, cores=cores)[0], path)
         return
     with reading(path):
         if not path.stat().st_size:
             raise InputError(f"{path} is empty. Write it again, or remove it.")
         with _CONTAINERS[path.suffix.lower()](path, form.variable) as stored:
-            if stored.values.dtype.kind not in "fiu":
-                raise InputError(f"{path} holds {stored.values.dtype} values. Save real numbers.")
+            check_numbers(stored.values.dtype, path)
             yield stored
 
 
-def read_array(path: Path, form: Format) -> Stored:
+def check_numbers(kind: np.dtype[Any], place: Path | str) -> None:
+    if kind.kind not in "fiu":
+        raise InputError(f"{place} holds {kind} values. Save real numbers.")
+
+
+def read_array(path: Path, form: Format) -> StoredArray:
     """One subject's array, in memory, as rows x columns."""
     with open_array(path, form) as stored:
         shape = [length for length in stored.shape if length != 1]
@@ -106,7 +112,8 @@ def read_array(path: Path, form: Format) -> Stored:
         check_memory(24 * math.prod(shape), f"reading {path}", "Use fewer regions")
         values = np.asarray(stored.values[:], np.float64)
         values = values.T if stored.reversed else values
-        return Stored(values if values.ndim == 2 else values.reshape(shape[0], -1), stored.rows, stored.columns)
+        values = values if values.ndim == 2 else values.reshape(shape[0], -1)
+        return StoredArray(values, stored.rows, stored.columns, path=path)
 
 
 def _choose(path: Path, shapes: Shapes, variable: str | None) -> str:
@@ -131,18 +138,18 @@ def _check_size(path: Path, shape: tuple[int, ...]) -> None:
 
 
 @contextmanager
-def _npy(path: Path, variable: str | None) -> Iterator[Stored]:
+def _npy(path: Path, variable: str | None) -> Iterator[StoredArray]:
     with path.open("rb") as stream:
         values = NpyFile(stream)
         if values.dtype.hasobject:
             raise InputError(f"{path} holds pickled objects, which could run code. Save a plain array of numbers.")
         if values.size != path.stat().st_size:
             raise ValueError("its length is not what its header says")
-        yield Stored(values, reversed=values.fortran_order)
+        yield StoredArray(values, reversed=values.fortran_order)
 
 
 @contextmanager
-def _npz(path: Path, variable: str | None) -> Iterator[Stored]:
+def _npz(path: Path, variable: str | None) -> Iterator[StoredArray]:
     with zipfile.ZipFile(path) as archive:
         shapes, lists = {}, []
         for member in filter(lambda name: name.endswith(".npy"), archive.namelist()):
@@ -157,7 +164,7 @@ def _npz(path: Path, variable: str | None) -> Iterator[Stored]:
         _check_size(path, shapes[name])
         with archive.open(f"{name}.npy") as stream:
             values = np.lib.format.read_array(stream, allow_pickle=False)
-    yield Stored(values, identifiers=_as_texts(lists))
+    yield StoredArray(values, identifiers=_as_texts(lists))
 
 
 def _may_identify(name: str, shape: tuple[int, ...]) -> bool:
@@ -169,7 +176,7 @@ def _as_texts(lists: Iterable[Any]) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(one.decode("latin-1") if isinstance(one, bytes) else str(one) for one in each) for each in cells)
 
 
-def _matlab(path: Path, variable: str | None) -> AbstractContextManager[Stored]:
+def _matlab(path: Path, variable: str | None) -> AbstractContextManager[StoredArray]:
     from scipy.io.matlab import matfile_version
 
     major, _ = matfile_version(str(path))
@@ -179,7 +186,7 @@ def _matlab(path: Path, variable: str | None) -> AbstractContextManager[Stored]:
 
 
 @contextmanager
-def _matlab_v5(path: Path, variable: str | None) -> Iterator[Stored]:
+def _matlab_v5(path: Path, variable: str | None) -> Iterator[StoredArray]:
     from scipy.io import loadmat, whosmat
 
     contents = whosmat(str(path))
@@ -193,11 +200,11 @@ def _matlab_v5(path: Path, variable: str | None) -> Iterator[Stored]:
         sources, targets = ([str(np.ravel(cell)[0]) for cell in loaded[key].flat] for key in ("names", "names2"))
         yield _conn(path, loaded["Z"], sources, targets)
     else:
-        yield Stored(loaded[name], identifiers=_as_texts(loaded[key] for key in lists))
+        yield StoredArray(loaded[name], identifiers=_as_texts(loaded[key] for key in lists))
 
 
 @contextmanager
-def _hdf5(path: Path, variable: str | None) -> Iterator[Stored]:
+def _hdf5(path: Path, variable: str | None) -> Iterator[StoredArray]:
     """MATLAB's v7.3 is HDF5 with reversed axes."""
     import h5py
 
@@ -221,15 +228,15 @@ def _hdf5(path: Path, variable: str | None) -> Iterator[Stored]:
         else:
             values = file[_choose(path, shapes, variable)]
             by_matlab = path.suffix.lower() == ".mat" or "MATLAB_class" in values.attrs
-            yield Stored(values, identifiers=_as_texts(lists), reversed=by_matlab)
+            yield StoredArray(values, identifiers=_as_texts(lists), reversed=by_matlab)
 
 
-def _conn(path: Path, values: Any, sources: list[str], targets: list[str]) -> Stored:
-    return Stored(square(path, values, sources, targets), tuple(sources), tuple(sources))
+def _conn(path: Path, values: Any, sources: list[str], targets: list[str]) -> StoredArray:
+    return StoredArray(square(path, values, sources, targets), tuple(sources), tuple(sources))
 
 
 @contextmanager
-def _cifti(path: Path, variable: str | None) -> Iterator[Stored]:
+def _cifti(path: Path, variable: str | None) -> Iterator[StoredArray]:
     import nibabel
     from nibabel.cifti2.cifti2_axes import ParcelsAxis
 
@@ -239,7 +246,7 @@ def _cifti(path: Path, variable: str | None) -> Iterator[Stored]:
         rows, columns = (tuple(map(str, a.name)) if isinstance(a, ParcelsAxis) else () for a in axes)
         if columns:
             _check_size(path, image.shape)
-            yield Stored(np.asarray(image.dataobj), rows, columns)
+            yield StoredArray(np.asarray(image.dataobj), rows, columns)
             return
     raise InputError(
         f"{path} is not parcellated. Give a .pconn.nii or .ptseries.nii, from wb_command -cifti-parcellate."

@@ -67,23 +67,6 @@ def odd_triangles(filled: Mapping[Place, Filled]) -> dict[Place, InputError]:
     return {place: error for place, which in filled.items() if which not in ("", usual)}
 
 
-def correlation_edges(series: Numbers) -> Numbers:
-    """Time x regions -> Pearson correlations. A region that is constant, or has gaps, gives NaN."""
-    if np.isinf(series).any():
-        raise InputError("the time series holds Inf. Write NaN for a missing value.")
-    if len(series) < 3:
-        raise InputError(f"{len(series)} time points are too few for a correlation. Write it again, or remove it.")
-    # From the first volume, so that a constant region is exactly 0 whatever its mean rounds to.
-    centred = np.subtract(series, series[0], dtype=np.float64)
-    centred -= centred.mean(axis=0)
-    with np.errstate(all="ignore"):
-        products = centred.T @ centred
-        lengths = np.sqrt(products.diagonal())
-        products /= np.outer(lengths, lengths)
-    edges: Numbers = products.take(triangles(series.shape[1])[0]).clip(-1, 1)
-    return edges
-
-
 def alignment(labels: Sequence[str], wanted: Sequence[str]) -> tuple[int, ...]:
     """The position in `labels` of each wanted label. It is empty unless they are the same distinct labels."""
     position = {label: place for place, label in enumerate(labels)}

@@ -26,7 +26,7 @@ def motion_of_runs(runs: Sequence[tuple[str, Path]], encoding: str, request: Req
 
     paths = [path for _, path in runs]
 
-    def parse() -> Parsed:
+    def parse(_: object) -> Parsed:
         means, errors = np.full(len(paths), np.nan), {}
         for row, path in enumerate(paths):
             try:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from harness import InputError
 
-from .containers import Stored, is_text, read_array, start_of
+from .containers import StoredArray, is_text, start_of
 from .edges import Numbers, is_connectome
 from .options import Format, TimeAxis
 
@@ -20,17 +19,17 @@ _FEWEST_TO_DOUBT = 10
 """Fewer volumes may all rise by chance."""
 
 
-def find_time_axis(paths: Iterable[Path], form: Format) -> TimeAxis:
+def find_time_axis(arrays: Iterable[StoredArray], form: Format) -> TimeAxis:
     """From the first file that tells. The others are held to it when they are read."""
     shape = ""
-    for path in paths:
+    for stored in arrays:
         try:
-            refuse_connectome(stored := read_array(path, form))
+            refuse_connectome(stored)
         except InputError:
             continue
         ways: dict[TimeAxis, Numbers] = {"rows": stored.values, "columns": stored.values.T}
         fitting = [axis for axis, series in ways.items() if form.regions in _region_counts(series)]
-        if told := _stated_axis(stored, path, form) or (len(fitting) == 1 and fitting[0]):
+        if told := _stated_axis(stored, form) or (len(fitting) == 1 and fitting[0]):
             return told
         if fitting or not shape:
             shape, fits = "{:,} rows and {:,} columns".format(*stored.values.shape), bool(fitting)
@@ -39,15 +38,16 @@ def find_time_axis(paths: Iterable[Path], form: Format) -> TimeAxis:
     if form.regions and not fits:
         raise form.other_regions(f"no time series has that many (one has {shape})")
     raise InputError(
-        f'the files do not say which axis is time (one has {shape}). Write "rows" if each row is a volume, or '
+        f'the {form.noun}s do not say which axis is time (one has {shape}). Write "rows" if each row is a volume, or '
         '"columns" if each column is.',
         key="time_axis",
     )
 
 
-def _stated_axis(stored: Stored, path: Path, form: Format) -> TimeAxis | None:
+def _stated_axis(stored: StoredArray, form: Format) -> TimeAxis | None:
     """What the producer's format says, or else the labels."""
-    if stored.columns and (not is_text(path) or _PRODUCER_HEADER.match(start_of(path, form.encoding))):
+    path = stored.path
+    if path and stored.columns and (not is_text(path) or _PRODUCER_HEADER.match(start_of(path, form.encoding))):
         return "rows"
     rows, columns = _names_regions(stored.rows), _names_regions(stored.columns)
     return None if rows == columns else "rows" if columns > rows else "columns"
@@ -66,16 +66,16 @@ def _word(label: str) -> str:
     return re.sub(r"[\W\d_]+", "", label.casefold())
 
 
-def volumes_by_regions(stored: Stored, path: Path, form: Format) -> tuple[Numbers, tuple[str, ...], bool]:
+def volumes_by_regions(stored: StoredArray, form: Format) -> tuple[Numbers, tuple[str, ...], bool]:
     """The series, its regions' labels, and whether a line of counts or times was left out."""
     refuse_connectome(stored)
     series, labels = (stored.values, stored.columns) if form.time_axis == "rows" else (stored.values.T, stored.rows)
     clocks, doubtful = _clocks(series, labels)
     most = series.shape[1] - len(clocks)
     confirmed = form.regions in (most, most - len(doubtful)) and form.regions != len(series)
-    if not confirmed and (stated := _stated_axis(stored, path, form)) not in (None, form.time_axis):
+    if not confirmed and (stated := _stated_axis(stored, form)) not in (None, form.time_axis):
         raise InputError(
-            f'the labels or the format put the volumes in {stated}. Write "{stated}" if all files lie that way round. '
+            f'the labels or the format put the volumes in {stated}. Write "{stated}" if that holds for all subjects. '
             "If the labels mislead, write `regions` as well.",
             key="time_axis",
         )
@@ -101,7 +101,7 @@ def _clocks(series: Numbers, labels: Sequence[str]) -> tuple[list[int], list[int
     """The columns that count or time the volumes, and those that may, since they rise throughout."""
     clocks, doubtful = [], []
     for column in np.flatnonzero(4 * (series[1:] <= series[:-1]).sum(axis=0) < len(series)).tolist():
-        line = series[np.isfinite(series[:, column]), column]
+        line = series[np.isfinite(series[:, column]), column].astype(np.float64)
         if len(steps := np.diff(line)) < 2 or (step := np.median(steps)) <= 0:
             continue
         even = np.isclose(steps, step, rtol=1e-3, atol=0)
@@ -121,7 +121,7 @@ def _is_numbering(line: Numbers, series: Numbers) -> bool:
     return bool(counts or (np.abs(series - np.rint(series)) > 0).mean() > 0.5)
 
 
-def refuse_edge_list(stored: Stored) -> None:
+def refuse_edge_list(stored: StoredArray) -> None:
     """A row for each edge: two regions, by name or by number, and its weights."""
     values = stored.values.T if len(stored.values) <= 3 < stored.values.shape[1] else stored.values
     width, nodes = values.shape[1], values[:, :2]
@@ -135,7 +135,7 @@ def refuse_edge_list(stored: Stored) -> None:
         raise InputError("it is an edge list, which is not read. Save it as a square matrix, for `connectomes`.")
 
 
-def refuse_connectome(stored: Stored) -> None:
+def refuse_connectome(stored: StoredArray) -> None:
     """Correlating a connectome again would give numbers, and wrong ones."""
     height, width = stored.values.shape
     if height == width > 2 and is_connectome(stored.values):

@@ -1,10 +1,10 @@
 """From the options that name connectomes to the scans that they hold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -13,8 +13,9 @@ from harness import Faults, InputError, Request, check_shape, match_subjects, op
 from .cache import Parsed
 from .conn import NUMBERED, identified
 from .containers import refuse_array
+from .features import Features, read_features
 from .motion import motion_of_list, motion_of_runs
-from .options import EdgeOrder, Format, SubjectAxis, TextDataset, TimeAxis
+from .options import EdgeOrder, Format, SeriesOptions, SubjectAxis, TextDataset, TimeAxis
 from .patterns import Scan, are_sessions, find_scans, is_pattern
 from .phenotypes import Phenotypes, by_scan
 from .scans import read_scans
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NAME_COLUMNS = ("name", "label")
+_ONE_SOURCE = "write either `connectomes` or `timeseries`, or else `features`."
 
 
 @dataclass(frozen=True)
-class Source:
+class FoundScans:
     """Scans that have been found, and not yet read."""
 
     scans: Sequence[Scan]
@@ -42,13 +44,15 @@ class Source:
         return replace(parsed, labels=self.form.names or parsed.labels)
 
 
-class ConnectomeFiles(TextDataset):
+class ConnectomeFiles(TextDataset, SeriesOptions):
+    """A dataset whose connectomes are in files that the user names."""
+
     connectomes: str | None = None
     """A stack, or a pattern with {subject}."""
     timeseries: str | None = None
     """A pattern with {subject}, in place of `connectomes`."""
     subjects: Path | None = None
-    """Whose each row of a stack is. With a pattern, whom to read."""
+    """A file with the subject of each row of a stack. With a pattern or `features`, the subjects to read."""
     time_axis: TimeAxis | None = None
     subject_axis: SubjectAxis | None = None
     edge_order: EdgeOrder | None = None
@@ -59,14 +63,41 @@ class ConnectomeFiles(TextDataset):
     """Which of a file's arrays."""
     motion: str | None = None
     """For the column `motion`: a pattern with {subject}, or a file with a value for each of `subjects`."""
+    motion_subjects: Path | None = None
+    """The list of subjects that a single file in `motion` follows, if that is not `subjects`."""
 
-    def find_source(self) -> Source:
+    @classmethod
+    def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
+        found = super().options_of_view(options, replaced)
+        by_position = "motion" in options and "motion" not in replaced and not is_pattern(str(options["motion"]))
+        # The values of motion follow the dataset's list of subjects, and the view's list may have another order.
+        if by_position and found.get("subjects") != options.get("subjects") and "motion_subjects" not in found:
+            if "subjects" in options:
+                found["motion_subjects"] = options["subjects"]
+            else:
+                raise InputError(
+                    "the dataset's `motion` is a list of values, and this view has other `subjects`. Name the list "
+                    "that the values follow in the dataset's `motion_subjects`."
+                )
+        return found
+
+    def listed_features(self, identifiers: Sequence[str], request: Request, session: str | None = None) -> Features:
+        """The rows of `features`, of those subjects who are in `subjects` if that is set."""
+        if self.connectomes or self.timeseries:
+            raise InputError(_ONE_SOURCE)
+        features = read_features(self, identifiers, request, session)
+        return features.of_scans(among(features.scans, self.listed_subjects())) if self.subjects else features
+
+    def found_scans(self) -> FoundScans:
         key, name = ("connectomes", self.connectomes) if self.timeseries is None else ("timeseries", self.timeseries)
         if not name or (self.connectomes and self.timeseries):
-            raise InputError("write either `connectomes` or `timeseries`.")
+            raise InputError(_ONE_SOURCE)
         if self.timeseries and self.scale:
             raise InputError("time series give r already. Remove it.", key="scale")
         faults = Faults()
+        if self.connectomes:
+            with faults.at():
+                self.refuse_series_options("`connectomes` names matrices or edges", "name the files in `timeseries`")
         with faults.at("regions"):
             form = self.format()
         with faults.at("subjects"):
@@ -80,17 +111,17 @@ class ConnectomeFiles(TextDataset):
                     stack.stat()
             scans = [] if stack else find_scans(name, timeseries=bool(self.timeseries))
         if stack and not self.subjects:
-            faults.add("required for a stack: a file that lists whose each row is, in order.", "subjects")
+            faults.add("required for a stack: a file that lists the subject of each row, in order.", "subjects")
         faults.raise_any()
         if NUMBERED in name:
             scans = identified(scans, listed)
-        return Source(list(map(Scan, listed)), form, stack) if stack else Source(among(scans, listed), form)
+        return FoundScans(list(map(Scan, listed)), form, stack) if stack else FoundScans(among(scans, listed), form)
 
     def format(self) -> Format:
         names = _read_region_names(Path(self.regions), self.encoding) if isinstance(self.regions, str) else ()
         regions = self.regions if isinstance(self.regions, int) else len(names) or None
         check_shape(1, regions or 0)
-        return Format(
+        form = Format(
             self.time_axis,
             self.subject_axis,
             self.edge_order,
@@ -100,6 +131,7 @@ class ConnectomeFiles(TextDataset):
             self.variable,
             self.encoding,
         )
+        return self.with_measure(form)
 
     def listed_subjects(self) -> list[str]:
         return read_subject_list(self.subjects, self.encoding) if self.subjects else []
@@ -123,9 +155,11 @@ class ConnectomeFiles(TextDataset):
         if is_pattern(self.motion):
             runs = [(scan.name, path) for scan in find_scans(self.motion) for path in scan.runs]
             return motion_of_runs(runs, self.encoding, request)
-        if listed := self.listed_subjects() or [scan.subject for scan in scans if not scan.runs]:
+        listed = read_subject_list(self.motion_subjects, self.encoding) if self.motion_subjects else []
+        stacked = [] if self.features else [scan.subject for scan in scans if not scan.runs]
+        if listed := listed or self.listed_subjects() or stacked:
             return motion_of_list(Path(self.motion), listed, self.encoding)
-        raise InputError("a file of values needs `subjects`, to say whose each is.")
+        raise InputError("a file of values needs `subjects` or `motion_subjects`, to give the subject of each value.")
 
 
 def _read_region_names(path: Path, encoding: str) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from harness import InputError, Request, check_shape, in_threads, listing, match_subjects, read_subjects
 
 from .cache import Parsed, cached
-from .containers import Stored, open_array, refuse_array
+from .containers import StoredArray, open_array, refuse_array
 from .description import describe_values
 from .edges import (
     Filled,
@@ -51,18 +51,24 @@ def read_subject_list(path: Path, encoding: str) -> list[str]:
 def read_stack(path: Path, subjects: Sequence[str] | None, form: Format, request: Request) -> Parsed:
     """Subjects x edges. Without `subjects`, each row of the file is one."""
 
-    def parse() -> Parsed:
+    def parse(_: object) -> Parsed:
         with open_array(path, form, request.cores) as stack:
-            axis = 0 if subjects is None else _subject_axis(path, stack, len(subjects), form)
-            for labels in (stack.rows, stack.columns)[axis] if len(stack.shape) == 2 else (), *stack.identifiers:
-                _check_labels(path, labels, subjects or ())
-            packing = _packing(path, stack, axis, form)
-            return _parse(path, stack, axis, packing, subjects, form, request)
+            return stack_edges(path, stack, subjects, form, request)
 
     return cached(request.cache, [path], (form, subjects), parse)
 
 
-def _subject_axis(path: Path, stack: Stored, count: int, form: Format) -> int:
+def stack_edges(
+    path: Path | str, stack: StoredArray, subjects: Sequence[str] | None, form: Format, request: Request
+) -> Parsed:
+    """Subjects x edges, from an open file or an array in memory. `path` names it in messages."""
+    axis = 0 if subjects is None else _subject_axis(path, stack, len(subjects), form)
+    for labels in (stack.rows, stack.columns)[axis] if len(stack.shape) == 2 else (), *stack.identifiers:
+        _check_labels(path, labels, subjects or ())
+    return _parse(path, stack, axis, _packing(path, stack, axis, form), subjects, form, request)
+
+
+def _subject_axis(path: Path | str, stack: StoredArray, count: int, form: Format) -> int:
     shape = stack.shape
     ends = {"first": 0, "last": len(shape) - 1} if len(shape) in (2, 3) and 0 not in shape else {}
     ends = {end: axis for end, axis in ends.items() if len(shape) == 2 or shape[1] == shape[2 - axis]}
@@ -93,7 +99,7 @@ def _subject_axis(path: Path, stack: Stored, count: int, form: Format) -> int:
     return axes[0]
 
 
-def _check_labels(path: Path, labels: Sequence[str], subjects: Sequence[str]) -> None:
+def _check_labels(path: Path | str, labels: Sequence[str], subjects: Sequence[str]) -> None:
     """Refuse a stack that names its subjects in another order than the list. A mere index names nobody."""
     numbers = [re.sub(r"^(V|X|Var)", "", label) for label in labels]
     if any(numbers == list(map(str, range(first, first + len(numbers)))) for first in (0, 1)):
@@ -103,7 +109,7 @@ def _check_labels(path: Path, labels: Sequence[str], subjects: Sequence[str]) ->
         raise InputError(f"its order differs from the labels in {path}. List them as they stand there.", key="subjects")
 
 
-def _packing(path: Path, stack: Stored, axis: int, form: Format) -> Packing:
+def _packing(path: Path | str, stack: StoredArray, axis: int, form: Format) -> Packing:
     if len(stack.shape) == 3:
         if form.regions not in (None, stack.shape[1]):
             raise form.other_regions(f"{path} has {stack.shape[1]}")
@@ -127,7 +133,13 @@ def _packing(path: Path, stack: Stored, axis: int, form: Format) -> Packing:
 
 
 def _parse(
-    path: Path, stack: Stored, axis: int, packing: Packing, names: Sequence[str] | None, form: Format, request: Request
+    path: Path | str,
+    stack: StoredArray,
+    axis: int,
+    packing: Packing,
+    names: Sequence[str] | None,
+    form: Format,
+    request: Request,
 ) -> Parsed:
     count, regions = stack.shape[axis], packing.regions
     check_shape(count, regions)
@@ -136,9 +148,11 @@ def _parse(
         f"Connectomes of {regions:,} regions were read from one array of {shape} values, which held {packing}, with "
         f"the subjects along its {'last' if axis else 'first'} axis."
     )
-    native = isinstance(stack.values, NpyFile) and stack.values.dtype == np.float32 and not (axis or stack.reversed)
-    if native and packing.is_native and not form.fisher_z:
-        return Parsed(np.load(path, mmap_mode="r"), (), (how,))
+    if stack.values.dtype == np.float32 and packing.is_native and not (axis or stack.reversed or form.fisher_z):
+        if isinstance(stack.values, NpyFile):
+            return Parsed(np.load(path, mmap_mode="r"), (), (how,))
+        if isinstance(stack.values, np.ndarray):
+            return Parsed(stack.values, (), (how,))
     labels = stack.columns if len(stack.shape) == 3 else ()
     order = alignment(labels, form.names)
     edges = np.empty((count, regions * (regions - 1) // 2), np.float32)

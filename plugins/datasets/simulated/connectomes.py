@@ -1,6 +1,7 @@
 """Simulated correlation matrices: four networks, whose six couplings differ between subjects."""
 
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from harness import Edges, Floats, Indices, in_threads
 NETWORKS = 4
 PAIRS = np.tril_indices(NETWORKS, -1)
 COUPLINGS = len(PAIRS[0])
+Coupling = Literal["AB", "AC", "BC", "AD", "BD", "CD"]
+"""The networks of each of the `PAIRS`."""
 
 _BACKGROUND_SOURCES = 16
+SOURCES = NETWORKS + _BACKGROUND_SOURCES
 # Shares of a region's variance. The rest is its own, which keeps every matrix positive definite.
 _NETWORK_SHARE, _BACKGROUND_SHARE = 0.55, 0.3
 # How much of the background is common to all, to a site, to a family and to one subject.
@@ -20,13 +24,34 @@ _GRID = 2**11
 _CHUNK_VALUES = 500_000
 
 
-def draw_connectomes(
-    rng: np.random.Generator, families: Indices, sites: Indices, regions: int, cores: int
-) -> tuple[Edges, Floats]:
-    """Subjects x edges, and subjects x couplings: the mean of the edges between each pair of networks.
+class Memberships(NamedTuple):
+    """The family and the site of each subject. Families count up from 0."""
 
-    `families` counts up from 0. A matrix is L L' off the diagonal, where L holds each region's loadings.
-    """
+    families: Indices
+    sites: Indices
+
+
+class DrawnConnectomes(NamedTuple):
+    edges: Edges
+    couplings: Floats
+    """Subjects x couplings: the mean of the edges between each pair of networks."""
+    loadings: Edges
+    """Subjects x regions x sources. It has no subjects unless it was asked for."""
+
+
+def draw_drives(rng: np.random.Generator, families: Indices) -> Floats:
+    """Subjects x couplings: the standard normal value behind each coupling, of which relatives share half."""
+    inherited = rng.standard_normal((families[-1] + 1, COUPLINGS))[families]
+    drives: Floats = (inherited + rng.standard_normal(inherited.shape)) / np.sqrt(2)
+    return drives
+
+
+def draw_connectomes(
+    rng: np.random.Generator, drives: Floats, groups: Memberships, regions: int, cores: int, *, keep_loadings: bool
+) -> DrawnConnectomes:
+    """A matrix is L L' off the diagonal, where L holds each region's loadings."""
+    families, sites = groups
+    kept = np.empty((len(families) * keep_loadings, regions, SOURCES), np.float32)
     edges = np.empty((len(families), regions * (regions - 1) // 2), np.float32)
     couplings = np.empty((len(families), COUPLINGS))
     network = _networks(regions)
@@ -39,9 +64,11 @@ def draw_connectomes(
         np.take(matrices.reshape(len(loadings), -1), lower, axis=1, out=edges[part], mode="clip")
         means = averaging @ loadings
         couplings[part] = (means @ means.mT)[:, *PAIRS]
+        if keep_loadings:
+            kept[part] = loadings
 
-    list(in_threads(lambda chunk: fill(*chunk), _loadings(rng, families, sites, regions), cores))
-    return edges, couplings
+    list(in_threads(lambda chunk: fill(*chunk), _loadings(rng, drives, families, sites, regions), cores))
+    return DrawnConnectomes(edges, couplings, kept)
 
 
 def edge_weights(weights: Floats, regions: int) -> Floats:
@@ -64,10 +91,10 @@ def _networks(regions: int) -> Indices:
 
 
 def _loadings(
-    rng: np.random.Generator, families: Indices, sites: Indices, regions: int
+    rng: np.random.Generator, drives: Floats, families: Indices, sites: Indices, regions: int
 ) -> Iterator[tuple[slice, Edges]]:
     """A few whole families at a time: subjects x regions x sources, which are the networks and then the background."""
-    factors, network = _network_factors(rng, families), _networks(regions)
+    factors, network = _network_factors(drives), _networks(regions)
     shape = (regions, _BACKGROUND_SOURCES)
     by_site = _COMMON * _normal(rng, 1, *shape) + _SITE * _normal(rng, sites.max() + 1, *shape)
     step = max(1, _CHUNK_VALUES // regions**2)
@@ -81,13 +108,11 @@ def _loadings(
         yield part, np.divide(np.rint(loadings * _GRID), _GRID, dtype=np.float32)
 
 
-def _network_factors(rng: np.random.Generator, families: Indices) -> Edges:
-    """Subjects x networks x networks: scaled Cholesky factors of the networks' correlations, half of them inherited."""
-    inherited = rng.standard_normal((families[-1] + 1, COUPLINGS))[families]
-    drive = (inherited + rng.standard_normal(inherited.shape)) / np.sqrt(2)
-    correlations = np.tile(np.eye(NETWORKS), (len(families), 1, 1))
+def _network_factors(drives: Floats) -> Edges:
+    """Subjects x networks x networks: scaled Cholesky factors of the networks' correlations."""
+    correlations = np.tile(np.eye(NETWORKS), (len(drives), 1, 1))
     # Three correlations of under 1/3 in a row leave the diagonal dominant.
-    correlations[:, *PAIRS] = correlations[:, *PAIRS[::-1]] = 0.33 * np.tanh(0.7 * drive)
+    correlations[:, *PAIRS] = correlations[:, *PAIRS[::-1]] = 0.33 * np.tanh(0.7 * drives)
     return np.linalg.cholesky(_NETWORK_SHARE * correlations).astype(np.float32)
 
 

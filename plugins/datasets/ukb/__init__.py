@@ -22,10 +22,11 @@ from harness import (
     subject_key,
 )
 
-from ..reading.cache import forget
+from ..reading.cache import Parsed, forget
 from ..reading.cohort import as_cohort
+from ..reading.features import read_features
 from ..reading.options import Format, TextDataset
-from ..reading.patterns import Scan, matching, refuse_copies, walk
+from ..reading.patterns import Scan, are_sessions, matching, refuse_copies, walk
 from ..reading.phenotypes import open_tables, search_tables
 from ..reading.scans import read_scans
 from .fields import read_fields
@@ -33,6 +34,7 @@ from .fields import read_fields
 _BULK = re.compile(r"(?P<eid>\d+)_(?P<field>2575[0-3])_(?P<instance>\d)_0\.txt(\.gz)?")
 _WITHDRAWALS = re.compile(r"(w\d{3,}(?:[\W_].*)?|withdraw.*)\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
 _IDENTIFIERS = ("eid", "f.eid", "n_eid", "participant.eid", "Participant ID")
+_PARTIAL = (25752, 25753)
 
 
 class Ukb(TextDataset):
@@ -48,35 +50,58 @@ class Ukb(TextDataset):
     """Files of eids, beside any in `root` that are named as the UK Biobank names them."""
 
     def load(self, request: Request) -> Cohort:
-        faults = Faults()
+        faults, several = Faults(), len(set(self.instance)) > 1
         with faults.at():
             files = list(walk(self.root))
             lists = [path for path in files if _WITHDRAWALS.fullmatch(path.name)]
             with faults.at("withdrawn"):
                 lists += [path for pattern in self.withdrawn for path in matching(pattern)]
                 withdrawn = {eid for path in lists for eid in self._withdrawals(path)}
-            found = self._scans(files)
+            found = self._scans(files) if several or not self.features else []
             tables = self._tables(lists)
         if faults:
-            forget(request.cache)  # There may be new withdrawals, which it must not outlast.
+            forget(request.cache)  # There may be new withdrawals, and the cache must not outlast them.
         faults.raise_any()
         scans = [scan for scan in found if subject_key(scan.subject) not in withdrawn]
-        if not scans:
+        if found and not scans:
             forget(request.cache)
             raise InputError("every participant with a connectome is listed. Check the files.", key="withdrawn")
-        with faults.at():
-            parsed = read_scans(scans, Format(edge_order="tril", encoding=self.encoding), request)
+        left_out = len(found) - len(scans)
+        if self.features:
+            scans, parsed = self._features(scans, withdrawn, request)
+            left_out = left_out if several else parsed.withdrawn
+        else:
+            with faults.at():
+                parsed = self._connectomes(scans, request)
         with faults.at():
             phenotypes, codes = read_fields(tables, request.columns, scans, self.instance, withdrawn)
         faults.raise_any()
         return replace(
             as_cohort(scans, parsed, phenotypes),
-            how_read=(*parsed.how_read, f"The connectomes were those of field {self.field}."),
             codes=codes,
             withdrawn=sorted(withdrawn),
-            dropped={"withdrawn": len(found) - len(scans)},
+            dropped={"withdrawn": left_out},
             credit="UK Biobank (Miller et al., 2016; Alfaro-Almagro et al., 2018).",
         )
+
+    def _connectomes(self, scans: Sequence[Scan], request: Request) -> Parsed:
+        parsed = read_scans(scans, Format(edge_order="tril", encoding=self.encoding), request)
+        how_read = (*parsed.how_read, f"The connectomes were those of field {self.field}.")
+        return replace(parsed, how_read=how_read, measure="partial" if self.field in _PARTIAL else "correlation")
+
+    def _features(self, scans: list[Scan], withdrawn: set[str], request: Request) -> tuple[list[Scan], Parsed]:
+        """With both visits, `scans` are those of the bulk files. With one visit, there are none."""
+        try:
+            features = read_features(self, _IDENTIFIERS, request, "instance", withdrawn=withdrawn)
+        except InputError:
+            forget(request.cache)
+            raise
+        if scans:
+            features = features.of_scans(scans)
+        elif are_sessions(features.scans):
+            people = dict.fromkeys(scan.subject for scan in features.scans)
+            features = features.of_scans([Scan(eid, str(self.instance[0])) for eid in people])
+        return [scan if scans else Scan(scan.subject) for scan in features.scans], features.parsed
 
     def _withdrawals(self, path: Path) -> list[str]:
         eids = list(map(subject_key, read_subjects(path, encoding=self.encoding)))

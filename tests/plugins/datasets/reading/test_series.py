@@ -74,7 +74,7 @@ def test_a_square_series_lies_as_the_others_do(load, truth, square):
 @pytest.mark.parametrize("options", [{"regions": 7}, {"time_axis": "rows"}])
 def test_one_series_that_lies_the_other_way_round_is_refused(load, truth, options):
     save(series.T if row == 2 else series for row, series in enumerate(truth.series[:6]))
-    with pytest.raises(InputError, match=r"^2\.csv: .* the same way round"):
+    with pytest.raises(InputError, match=r"^2\.csv: .* along the same axis"):
         load(timeseries=PATTERN, **options)
 
 

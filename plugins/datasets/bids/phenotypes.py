@@ -14,7 +14,7 @@ from ..reading.phenotypes import Phenotypes, by_scan, column_sources, headings, 
 if TYPE_CHECKING:
     import pandas as pd
 
-_PARTICIPANT, _SESSION = "participant_id", "session_id"
+PARTICIPANT, SESSION = "participant_id", "session_id"
 _SYNONYMS = {"sex": ("male", "female", "other"), "handedness": ("left", "right", "ambidextrous")}
 """BIDS lets each of these be written in any letter case, or as its first letter."""
 
@@ -27,7 +27,7 @@ def study_tables(root: Path, open_table: Opener, scans: Sequence[Scan]) -> list[
     found = [path for up in ("", "..", "../..") if (path := root / up / "participants.tsv").is_file()]
     if not found:
         raise InputError(f"there is no participants.tsv in {root} or just above it. Name it here.", key="phenotypes")
-    nearest = next((path for path in found if len(open_table(path, _PARTICIPANT).names) > 1), found[-1])
+    nearest = next((path for path in found if len(open_table(path, PARTICIPANT).names) > 1), found[-1])
     patterns = ["phenotype/*.tsv", *(("sessions.tsv", "sub-*/sub-*_sessions.tsv") if are_sessions(scans) else ())]
     others = (path for pattern in patterns for path in sorted(nearest.parent.glob(pattern)))
     return [nearest, *(path for path in others if not path.name.startswith("."))]
@@ -37,17 +37,17 @@ def read_tables(
     patterns: Sequence[Path], open_table: Opener, columns: Sequence[str], scans: Sequence[Scan]
 ) -> Phenotypes:
     """A column that is given by session, such as the age at each, takes the place of the participants' own."""
-    tables = open_tables(patterns, lambda path: open_table(path, _PARTICIPANT, *[_SESSION] * ("sub" in entities(path))))
-    own = [table for table in tables if table.identifier.casefold() == _SESSION]
-    shared = [table for table in tables if table.identifier.casefold() != _SESSION]
-    visits = [table for table in shared if headings([table], [_SESSION]) and are_sessions(scans)]
+    tables = open_tables(patterns, lambda path: open_table(path, PARTICIPANT, *[SESSION] * ("sub" in entities(path))))
+    own = [table for table in tables if table.identifier.casefold() == SESSION]
+    shared = [table for table in tables if table.identifier.casefold() != SESSION]
+    visits = [table for table in shared if headings([table], [SESSION]) and are_sessions(scans)]
     people = [table for table in shared if table not in visits]
-    by_session = set(headings([*own, *visits], columns).values()) - {_PARTICIPANT}
+    by_session = set(headings([*own, *visits], columns).values()) - {PARTICIPANT}
     parts, convert = [], partial(_by_convention, spellings={})
     for some, sessions in (people, False), (visits, True):
         if some:
             wanted = [name for name in columns if (name in by_session) == sessions]
-            parts.append(read_phenotypes(some, wanted, scans, _SESSION, convert))
+            parts.append(read_phenotypes(some, wanted, scans, SESSION, convert))
     if own:
         frame = convert(_own_sessions(own, columns, scans))
         parts.append(Phenotypes(frame, dict.fromkeys(frame.columns, "the sub-*_sessions.tsv files")))
