@@ -49,6 +49,19 @@ def simulate():
     return simulate
 
 
+@pytest.fixture(scope="session")
+def partial_edges():
+    def partial_edges(series):
+        """nilearn's, which standardises nothing for this measure."""
+        from nilearn.connectome import ConnectivityMeasure
+        from scipy.stats import zscore
+
+        measure = ConnectivityMeasure(kind="partial correlation", vectorize=True, discard_diagonal=True)
+        return measure.fit_transform([zscore(one) for one in series])
+
+    return partial_edges
+
+
 @pytest.fixture
 def truth(simulate):
     return simulate()
@@ -59,8 +72,9 @@ def load(tmp_path, monkeypatch):
     """Loads a dataset as the core does, in a new working directory."""
     monkeypatch.chdir(tmp_path)
 
-    def load(*columns, plugin=Files, progress=lambda done, total: None, **options):
-        return plugin(**options).load(Request(columns, Path("cache"), cores=2, progress=progress))
+    def load(*columns, plugin=Files, progress=lambda done, total: None, with_series=False, **options):
+        request = Request(columns, Path("cache"), cores=2, progress=progress, timeseries=with_series)
+        return plugin(**options).load(request)
 
     return load
 

@@ -185,3 +185,49 @@ def test_the_studys_tables_are_found_and_a_sessions_value_comes_first(write, loa
         Path(name).write_text(text)
     found = load("age", "score", plugin=Bids, root="derivatives/pipeline").phenotypes
     assert found.loc[["sub-01", "sub-02"], ["age", "score"]].to_numpy().tolist() == [[31, 7], [41, 8]]
+
+
+def test_a_measure_is_estimated_from_the_time_series_beside_the_matrices(write, bids, truth, partial_edges):
+    write(XCPD, 4)
+    with pytest.raises(InputError, match=r"^measure: .* only matrices"):
+        bids(measure="partial")
+    assert (bids(with_series=True).timeseries, bids().measure) == (None, "correlation")
+    write(SERIES, 0, truth.series)
+    cohort = bids(measure="partial", volumes=31)
+    np.testing.assert_allclose(cohort.edges, partial_edges(truth.series[1:2]), atol=1e-6)
+    assert (cohort.subjects, list(cohort.phenotypes.index)) == (["sub-02"], ["sub-02"])
+    assert (cohort.measure, cohort.dropped) == ("partial", {"too few volumes": 1})
+
+
+def test_asking_for_time_series_changes_no_edge(write, bids, truth):
+    write(XCPD, 4)
+    write(SERIES, 0, truth.series, columns=truth.names[::-1])
+    write(SERIES.replace("fsLR", "MNI"), 2, truth.series)
+    write(SERIES.replace("Gordon", "AAL"), 6, truth.series)
+    cohort = bids(atlas="Gordon", with_series=True)
+    np.testing.assert_allclose(cohort.edges, truth.edges[4:6], atol=1e-6)
+    np.testing.assert_allclose(np.vstack(cohort.timeseries), np.vstack(truth.series[:2]), atol=1e-6)
+    Path(f"derivatives/pipeline/sub-02/func/sub-02_{SERIES}").unlink()
+    with pytest.raises(InputError, match='"sub-02" have only matrices'):
+        bids(atlas="Gordon", with_series=True)
+    Path(f"derivatives/pipeline/sub-02/func/sub-02_{XCPD}").unlink()
+    bids(atlas="Gordon", entities={"space": "fsLR"})
+    assert not list(Path("cache").rglob("*.series"))
+
+
+@pytest.mark.parametrize(
+    ("text", "session", "expected"),
+    [
+        ("participant_id,x\n01,5\n", 2, {"sub-01": 5}),
+        ("participant_id,x\n01,5\n", "*", {"sub-01_ses-1": 5, "sub-01_ses-2": 5}),
+        ("participant_id,session_id,x\nsub-01,ses-1,5\nsub-01,ses-2,6\n", 2, {"sub-01": 6}),
+        ("participant_id,session_id,x\nsub-01,ses-2,5\nsub-02,ses-1,6\n", "*", {"sub-01_ses-2": 5, "sub-02_ses-1": 6}),
+    ],
+)
+def test_features_follow_the_chosen_sessions(write, bids, text, session, expected):
+    write(f"ses-1_{XCPD}")
+    write(f"ses-2_{XCPD}")
+    Path("features.csv").write_text(text)
+    cohort = bids(features="features.csv", session=session)
+    assert dict(zip(cohort.subjects, cohort.edges[:, 0], strict=True)) == expected
+    assert set(expected) <= set(cohort.phenotypes.index)

@@ -113,3 +113,20 @@ def test_without_families_a_split_is_refused_until_groups_is_false(load, write_h
         harness.bench(spec)
     spec.write_text(text + "groups = false\n")
     harness.bench(spec)
+
+
+def test_a_measure_and_models_use_the_node_time_series_beside_the_netmats(hcp, simulate, partial_edges):
+    netmats, truth = hcp(), simulate(12, 15, time=40)
+    assert (netmats.measure, hcp(correlation="partial").measure) == ("correlation", "partial")
+    assert hcp(with_series=True).timeseries is None
+    with pytest.raises(InputError, match=r"^volumes: .*NodeTimeseries"):
+        hcp(volumes=20)
+    (folder := ROOT / "HCP_PTN1200/node_timeseries/3T_HCP1200_MSMAll_d15_ts2").mkdir(parents=True)
+    for subject, series in zip(netmats.subjects, truth.series, strict=True):
+        np.savetxt(folder / f"{subject}.txt", series)
+    np.testing.assert_allclose(hcp(measure="partial").edges, partial_edges(truth.series), atol=1e-6)
+    cohort = hcp(with_series=True)
+    np.testing.assert_array_equal(cohort.edges, netmats.edges)
+    np.testing.assert_allclose(cohort.timeseries, truth.series, atol=1e-6)
+    with pytest.raises(InputError, match=r"^measure: .*remove `correlation`"):
+        hcp(correlation="partial", measure="partial")

@@ -52,3 +52,22 @@ def test_cni_with_its_table_for_each_subject(load, cni, atlas):
     assert cohort.phenotypes.notna().all(axis=None)
     named = load(**options, regions=f"{cni}/SupportingInfo/labels_{atlas}.csv")
     np.testing.assert_allclose(named.edges, expected, atol=1e-6)
+
+
+def test_cnis_partial_correlations_are_nilearns(load, cni, partial_edges):
+    pattern = f"{cni}/Training/{{subject}}/timeseries_aal.csv"
+    cohort = load(timeseries=pattern, time_axis="columns", measure="partial", volumes=150, with_series=True)
+    series = [np.loadtxt(pattern.format(subject=name), delimiter=",").T[:150] for name in cohort.subjects]
+    assert 0 < cohort.dropped["too few volumes"] == 200 - len(series)
+    np.testing.assert_allclose(cohort.edges, partial_edges(series), atol=1e-6)
+    np.testing.assert_array_equal(cohort.timeseries, np.float32(series))
+
+
+def test_abides_partial_correlations_pass_over_its_empty_regions(load, abide, partial_edges):
+    cohort = load(plugin=Abide, root=abide, measure="partial", with_series=True)
+    rows = np.flatnonzero(np.isnan(cohort.edges).any(axis=1))
+    assert len(rows) > 10
+    for row in rows:
+        series, edges = cohort.timeseries[row].astype(float), cohort.edges[row]
+        expected = partial_edges([series[:, np.ptp(series, axis=0) > 0]])[0]
+        np.testing.assert_allclose(edges[~np.isnan(edges)], expected, atol=1e-4)

@@ -31,11 +31,11 @@ def test_every_bad_file_among_hundreds_is_named_at_once(load, truth):
 
 
 def test_progress_reaches_the_total(load, truth):
-    save([truth.matrices[0]] * 200)
+    save([truth.matrices[0]] * 300)
     reports = []
     load(connectomes="{subject}.txt", progress=lambda *report: reports.append(report))
     assert len(reports) > 1
-    assert reports[-1] == (200, 200)
+    assert reports[-1] == (300, 300)
 
 
 @pytest.mark.parametrize("odd", [0, 5])
