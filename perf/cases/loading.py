@@ -32,14 +32,15 @@ def edge_sums(edges: Edges) -> Any:
     return np.array([np.where(np.isnan(row), 0, row) @ weights for row in edges])
 
 
-def _load(setting: Setting, *, fresh: bool, **options: Any) -> Timed:
+def _load(setting: Setting, *, fresh: bool, with_series: bool = False, **options: Any) -> Timed:
     files = importlib.import_module("harness_plugins.datasets.files")
     cache = setting.folder / "cache"
     if fresh:
         shutil.rmtree(cache, ignore_errors=True)
 
     def load() -> Cohort:
-        cohort: Cohort = files.Files(**options).load(Request((), cache, cores=os.cpu_count() or 1))
+        request = Request((), cache, cores=os.cpu_count() or 1, timeseries=with_series)
+        cohort: Cohort = files.Files(**options).load(request)
         return cohort
 
     return timed(load, lambda cohort: edge_sums(cohort.edges))
@@ -116,6 +117,57 @@ def _h5py_corr_mat(setting: Setting) -> Timed:
     return timed(lambda: baseline.read_corr_mat(setting.folder / "fc.mat"), edge_sums)
 
 
+def _write_series(setting: Setting) -> None:
+    """Ten times ABIDE's size."""
+    random = np.random.default_rng(0)
+    for subject in range(10 if setting.small else 8_710):
+        np.save(setting.folder / f"{subject:05}.npy", random.standard_normal((200, 111), np.float32))
+
+
+def _our_series(setting: Setting, *, fresh: bool = True) -> Timed:
+    pattern = f"{setting.folder}/{{subject}}.npy"
+    return _load(setting, fresh=fresh, with_series=True, timeseries=pattern, time_axis="rows")
+
+
+def _write_and_parse_series(setting: Setting) -> None:
+    _write_series(setting)
+    _our_series(setting)
+
+
+def _series_in_memory(setting: Setting) -> Timed:
+    def read() -> Edges:
+        series, lower = [np.load(path) for path in sorted(setting.folder.glob("*.npy"))], np.tri(111, k=-1, dtype=bool)
+        return np.array([np.corrcoef(one.T)[lower].astype(np.float32) for one in series])
+
+    return timed(read, edge_sums)
+
+
+def _correlated_series(setting: Setting) -> list[Edges]:
+    """As in CNI's finest atlas: 200 subjects x 156 volumes x 200 regions."""
+    random, (subjects, regions) = np.random.default_rng(0), (5, 20) if setting.small else (200, 200)
+    mixing = random.normal(size=(10, regions))
+    return [random.normal(size=(156, 10)) @ mixing + random.normal(size=(156, regions)) for _ in range(subjects)]
+
+
+def _our_partial(setting: Setting) -> Timed:
+    import pandas as pd
+
+    series, plugin = _correlated_series(setting), importlib.import_module("harness_plugins.datasets.arrays").Arrays
+    phenotypes = pd.DataFrame(index=range(len(series)))
+    dataset = plugin(connectomes=series, phenotypes=phenotypes, time_axis="rows", measure="partial")
+    return timed(lambda: dataset.load(Request((), setting.folder, cores=os.cpu_count() or 1)).edges, edge_sums)
+
+
+def _nilearn_partial(setting: Setting) -> Timed:
+    from nilearn.connectome import ConnectivityMeasure
+
+    series = [(one - one.mean(axis=0)) / one.std(axis=0) for one in _correlated_series(setting)]
+    measure = ConnectivityMeasure(kind="partial correlation", vectorize=True, discard_diagonal=True)
+    return timed(lambda: measure.fit_transform(series), edge_sums)
+
+
+_sums_agree = partial(np.testing.assert_allclose, rtol=1e-4, atol=0.1)
+_series = partial(Case, baseline=_series_in_memory, baseline_name="numpy.load and corrcoef loop", agree=_sums_agree)
 _texts = partial(Case, baseline=_loadtxt, baseline_name="numpy.loadtxt loop", agree=np.testing.assert_allclose)
 
 CASES = [
@@ -155,5 +207,17 @@ CASES = [
         "h5py, a subject at a time",
         np.testing.assert_allclose,
         _write_corr_mat,
+    ),
+    _series("8,710 time series for a model", "under 0.4 GB", _our_series, prepare=_write_series),
+    _series(
+        "8,710 time series again", "no parsing", partial(_our_series, fresh=False), prepare=_write_and_parse_series
+    ),
+    Case(
+        "partial correlations, 200 subjects x 200 regions",
+        "no slower",
+        _our_partial,
+        _nilearn_partial,
+        "nilearn's ConnectivityMeasure",
+        _sums_agree,
     ),
 ]

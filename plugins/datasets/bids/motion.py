@@ -31,7 +31,7 @@ def _of_scans(tables: Iterable[Path], scans: Sequence[Scan]) -> list[tuple[str, 
         return tuple(map(entities(path).get, keys))
 
     by_run: dict[object, dict[tuple[str | None, ...], Path]] = defaultdict(dict)
-    for path in sorted(tables, key=lambda path: len(path.name)):  # Of several for one run, the plainest serves.
+    for path in sorted(tables, key=lambda path: len(path.name)):  # Of several for one run, the shortest name is used.
         by_run[parts(path, "sub", "ses", "task", "acq")].setdefault(parts(path, "dir", "run"), path)
     found = []
     for scan in scans:

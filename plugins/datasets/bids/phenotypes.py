@@ -19,11 +19,11 @@ _SYNONYMS = {"sex": ("male", "female", "other"), "handedness": ("left", "right",
 """BIDS lets each of these be written in any letter case, or as its first letter."""
 
 Opener = Callable[..., Table]
-"""From a path, and the columns that may identify its rows."""
+"""Opens a table, given its path and the columns that may identify its rows."""
 
 
 def study_tables(root: Path, open_table: Opener, scans: Sequence[Scan]) -> list[Path]:
-    """Those beside the nearest participants.tsv that holds more than identifiers, as a pipeline's own may not."""
+    """The nearest participants.tsv that holds more than identifiers, and the other tables beside it."""
     found = [path for up in ("", "..", "../..") if (path := root / up / "participants.tsv").is_file()]
     if not found:
         raise InputError(f"there is no participants.tsv in {root} or just above it. Name it here.", key="phenotypes")
@@ -71,7 +71,7 @@ def _by_convention(frame: "pd.DataFrame", spellings: dict[str, str]) -> "pd.Data
 
 
 def _own_sessions(tables: Sequence[Table], columns: Sequence[str], scans: Sequence[Scan]) -> "pd.DataFrame":
-    """From each `sub-*_sessions.tsv`, whose name alone says whose it is."""
+    """The rows of each `sub-*_sessions.tsv`. Only the file's name gives their subject."""
     import pandas as pd
 
     frames, faults, asked = {}, Faults(), headings(tables, columns)

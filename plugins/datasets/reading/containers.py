@@ -34,7 +34,7 @@ class StoredArray:
     rows: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     identifiers: tuple[tuple[str, ...], ...] = ()
-    """The other arrays of the file that may say whose each row is."""
+    """The other arrays of the file that may hold the subject of each row."""
     reversed: bool = False
     """Whether `values` has its axes in the opposite order to the array that was saved."""
     path: Path | None = None
@@ -49,7 +49,7 @@ class StoredArray:
         return tuple(self.values.shape[:: -1 if self.reversed else 1])
 
     def part(self, axis: int, start: int, stop: int) -> Numbers:
-        """A stretch of the first or the last axis, which comes first in the result."""
+        """A slice of the first or the last axis. That axis comes first in the result."""
         first = (axis == 0) != self.reversed
         return np.asarray(self.values[start:stop]) if first else np.moveaxis(self.values[..., start:stop], -1, 0)
 
@@ -78,7 +78,7 @@ def refuse_array(path: Path, entry: str) -> None:
 
 @contextmanager
 def open_array(path: Path, form: Format, cores: int = 1) -> Iterator[StoredArray]:
-    """A failure within the block names the file."""
+    """Opens a file's array. An error within the block becomes a fault that names the file."""
     if is_text(path):
         if not _TEXT.search(path.name) and re.search("[\0\N{REPLACEMENT CHARACTER}]", start_of(path, form.encoding)):
             raise InputError(

@@ -1,4 +1,4 @@
-"""From matrices and time series to edges in the order of `numpy.tril_indices(regions, -1)`, and their mean."""
+"""From matrices to edges in the order of `numpy.tril_indices(regions, -1)`, and their mean."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -28,7 +28,7 @@ def triangles(regions: int) -> tuple[Indices, Indices]:
 
 
 def has_value(values: Numbers) -> Mask:
-    """Where they are neither NaN nor 0."""
+    """Which values are neither NaN nor 0."""
     return np.asarray((values > 0) | (values < 0))
 
 
@@ -83,7 +83,7 @@ def edge_positions(order: tuple[int, ...]) -> Indices:
 
 
 def from_fisher_z(edges: Numbers) -> Numbers:
-    """Inf stays, to be refused later."""
+    """Converts to r. Inf is kept, so that it is refused later."""
     return np.where(np.isinf(edges), edges, np.tanh(edges))
 
 

@@ -12,12 +12,14 @@ _PARTICULARS = re.compile(r'"[^"]*"|\S*[\d/]\S*')
 
 
 def refuse(errors: Mapping[Any, InputError], total: int, noun: str = "file") -> None:
-    """Raise the errors of some of `total` places, if there are any. Each kind is told once, with its other places."""
-    alike, faults = defaultdict(list), Faults()
+    """Raise the errors of some of `total` places, if there are any. Each kind has one message, listing its places."""
+    by_kind, faults = defaultdict(list), Faults()
     for place, error in errors.items():
         for fault in error.faults:
-            alike[fault.key, _PARTICULARS.sub("", fault.message.replace(str(place), ""))].append((place, fault.message))
-    for (key, _), ((place, message), *others) in alike.items():
+            by_kind[fault.key, _PARTICULARS.sub("", fault.message.replace(str(place), ""))].append(
+                (place, fault.message)
+            )
+    for (key, _), ((place, message), *others) in by_kind.items():
         if key and len(errors) < total:
             message = f"{place} is unlike the other {noun}s, and may be damaged. If it is right: {message}"
         elif not key and str(place) not in message:

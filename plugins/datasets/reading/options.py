@@ -96,7 +96,7 @@ class Format:
     """What holds each run, for messages."""
 
     def other_regions(self, found: str) -> InputError:
-        """Where no file has as many regions as the option says, the option is at fault."""
+        """The fault of the option `regions`, where no file has that many regions."""
         said, advice = f"it says {self.regions}", "Correct it."
         if self.names:
             said = f'it names {self.regions} regions, starting with "{self.names[0]}"'

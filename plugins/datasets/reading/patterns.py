@@ -57,7 +57,9 @@ def _matches(pattern: str) -> Iterator[re.Match[str]]:
         if name.startswith("{") and name not in _PLACEHOLDERS:
             raise InputError(f'the pattern has "{name}". {suggest(name, _PLACEHOLDERS)}')
     if "{subject}" not in parts:
-        raise InputError(f'"{pattern}" does not say whose each file is. Put {{subject}} where the identifier stands.')
+        raise InputError(
+            f'"{pattern}" does not say which subject a file is of. Put {{subject}} in place of the identifier.'
+        )
     wild = "".join(part if part == "**/" else "*" if n % 2 else glob.escape(part) for n, part in enumerate(parts))
     wild = re.sub(r"\*\*+(?!/)|(?<=[^/])\*\*+", "*", wild)
     expression = re.compile("".join(_expression(parts, position) for position in range(len(parts))))
@@ -122,7 +124,7 @@ def entities(path: Path) -> dict[str, str]:
 
 
 def without_combined(paths: list[Path]) -> tuple[Path, ...]:
-    """Without the files that combine others, whose names lack those others' run or direction."""
+    """Leaves out each file that combines others. Its name is theirs without the run or direction."""
     tags = {path: entities(path) for path in paths} if paths[1:] else {}
 
     def combines(whole: Path, part: Path) -> bool:

@@ -32,7 +32,7 @@ class Phenotypes:
     """Where `frame` is indexed by scan, the tables' own identifiers."""
 
     def adding(self, column: str, values: "pd.Series[Any]", source: str) -> "Phenotypes":
-        """With one more column, indexed by identifier."""
+        """These phenotypes with one more column, whose `values` are indexed by identifier."""
         return merged([self, Phenotypes(values.to_frame(column), {column: source})], self.available)
 
 
@@ -88,13 +88,13 @@ def read_phenotypes(
 
 def headings(tables: Sequence[Table], columns: Sequence[str]) -> dict[str, str]:
     """For each heading in use, the name that asks for it. Letter case counts only where it tells headings apart."""
-    alike = defaultdict(set)
+    by_lowercase = defaultdict(set)
     for name in column_sources(tables):
-        alike[name.casefold()].add(name)
-    found = {name: name for name in columns if name in alike[name.casefold()]}
+        by_lowercase[name.casefold()].add(name)
+    found = {name: name for name in columns if name in by_lowercase[name.casefold()]}
     for name in columns:
-        if len(alike[name.casefold()]) == 1:
-            found.setdefault(min(alike[name.casefold()]), name)
+        if len(by_lowercase[name.casefold()]) == 1:
+            found.setdefault(min(by_lowercase[name.casefold()]), name)
     return found
 
 
@@ -103,7 +103,7 @@ def column_sources(tables: Sequence[Table]) -> dict[str, str]:
 
 
 def used_tables(tables: Sequence[Table], is_wanted: Callable[[str], bool]) -> Sequence[Table]:
-    """Those with a wanted column, since the others may be large. With none, the first says who is in the cohort."""
+    """The tables with a wanted column, since others may be large. If there is none, the first lists the subjects."""
     return [table for table in tables if any(map(is_wanted, table.names))] or tables[:1]
 
 
@@ -122,7 +122,9 @@ def by_scan(frame: "pd.DataFrame", scans: Sequence[Scan]) -> "pd.DataFrame":
     for row, key in enumerate(keys):
         rows[key].append(row)
     if twice := [listed[rows[key][0]] for key in wanted if len({listed[row] for row in rows[key]}) > 1]:
-        raise InputError(f"{listing(twice)}: one session has rows under two spellings of its subject. Use one.")
+        raise InputError(
+            f"{listing(twice)}: one session has rows under two spellings of its subject. Use one spelling."
+        )
     names = [scan.name for scan, key in zip(scans, wanted, strict=True) for _ in rows[key]]
     return frame.iloc[[row for key in wanted for row in rows[key]]].set_axis(names)
 
@@ -137,7 +139,7 @@ def session_key(session: str) -> str:
 
 
 def merged(parts: Sequence[Phenotypes], available: Mapping[str, str]) -> Phenotypes:
-    """Joined by identifier. A column may be in several parts, so long as they agree on the subjects that they share.
+    """Joins the parts by identifier. Several may have one column, if they agree on the subjects that they share.
 
     A part with several rows for a subject keeps its rows apart, below the others, for `where` to pick among.
     """

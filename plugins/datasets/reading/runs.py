@@ -24,7 +24,7 @@ class RunContents:
     """What a file turned out to hold."""
 
     kind: str
-    """In words, as a plural."""
+    """A plural for descriptions, such as "matrices"."""
     regions: int
     labels: tuple[str, ...] = ()
     filled: Filled = ""

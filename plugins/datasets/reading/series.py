@@ -16,11 +16,11 @@ _PRODUCER_HEADER = re.compile(r"#\w+\t#|File\s+Sub-brick")
 _TIME_WORD = re.compile(r"time(s|points?|stamp|sec)?|sec(onds?|s)?|vol(umes?)?|frames?|tr|tp|scan|onset|subbrick")
 _REGION_WORD = re.compile(r"roi|region|parcel|node|(nz)?mean")
 _FEWEST_TO_DOUBT = 10
-"""Fewer volumes may all rise by chance."""
+"""A shorter series may rise throughout by chance."""
 
 
 def find_time_axis(arrays: Iterable[StoredArray], form: Format) -> TimeAxis:
-    """From the first file that tells. The others are held to it when they are read."""
+    """The time axis of the first array that shows it. The others are checked against it when they are read."""
     shape = ""
     for stored in arrays:
         try:
@@ -45,7 +45,7 @@ def find_time_axis(arrays: Iterable[StoredArray], form: Format) -> TimeAxis:
 
 
 def _stated_axis(stored: StoredArray, form: Format) -> TimeAxis | None:
-    """What the producer's format says, or else the labels."""
+    """The time axis according to the producer's format, or else to the labels."""
     path = stored.path
     if path and stored.columns and (not is_text(path) or _PRODUCER_HEADER.match(start_of(path, form.encoding))):
         return "rows"
@@ -70,8 +70,8 @@ def volumes_by_regions(stored: StoredArray, form: Format) -> tuple[Numbers, tupl
     """The series, its regions' labels, and whether a line of counts or times was left out."""
     refuse_connectome(stored)
     series, labels = (stored.values, stored.columns) if form.time_axis == "rows" else (stored.values.T, stored.rows)
-    clocks, doubtful = _clocks(series, labels)
-    most = series.shape[1] - len(clocks)
+    times, doubtful = _time_columns(series, labels)
+    most = series.shape[1] - len(times)
     confirmed = form.regions in (most, most - len(doubtful)) and form.regions != len(series)
     if not confirmed and (stated := _stated_axis(stored, form)) not in (None, form.time_axis):
         raise InputError(
@@ -81,25 +81,25 @@ def volumes_by_regions(stored: StoredArray, form: Format) -> tuple[Numbers, tupl
         )
     if doubtful and form.regions is None:
         raise InputError(
-            f"series {doubtful[0] + 1} rises throughout, as a clock does. Write {most - len(doubtful)} to leave it "
+            f"series {doubtful[0] + 1} rises throughout, as times do. Write {most - len(doubtful)} to leave it "
             f"out, or {most} if it is a region.",
             key="regions",
         )
-    clocks += doubtful if form.regions != most else []
-    if clocks:
-        series, labels = np.delete(series, clocks, 1), tuple(one for at, one in enumerate(labels) if at not in clocks)
+    times += doubtful if form.regions != most else []
+    if times:
+        series, labels = np.delete(series, times, 1), tuple(one for at, one in enumerate(labels) if at not in times)
     numbered = _is_numbering(series[0], series)
-    return series[numbered:], labels, bool(clocks) or numbered
+    return series[numbered:], labels, bool(times) or numbered
 
 
 def _region_counts(series: Numbers) -> range:
-    clocks, doubtful = _clocks(series, ())
-    return range(series.shape[1] - len(clocks) - len(doubtful), series.shape[1] - len(clocks) + 1)
+    times, doubtful = _time_columns(series, ())
+    return range(series.shape[1] - len(times) - len(doubtful), series.shape[1] - len(times) + 1)
 
 
-def _clocks(series: Numbers, labels: Sequence[str]) -> tuple[list[int], list[int]]:
+def _time_columns(series: Numbers, labels: Sequence[str]) -> tuple[list[int], list[int]]:
     """The columns that count or time the volumes, and those that may, since they rise throughout."""
-    clocks, doubtful = [], []
+    times, doubtful = [], []
     for column in np.flatnonzero(4 * (series[1:] <= series[:-1]).sum(axis=0) < len(series)).tolist():
         line = series[np.isfinite(series[:, column]), column].astype(np.float64)
         if len(steps := np.diff(line)) < 2 or (step := np.median(steps)) <= 0:
@@ -107,10 +107,10 @@ def _clocks(series: Numbers, labels: Sequence[str]) -> tuple[list[int], list[int
         even = np.isclose(steps, step, rtol=1e-3, atol=0)
         named = labels and _TIME_WORD.fullmatch(_word(labels[column]))
         if named or (even.all() and len(line) > 4) or _is_numbering(line, series):
-            clocks.append(column)
+            times.append(column)
         elif len(line) >= _FEWEST_TO_DOUBT and ((steps > 0).all() or even.mean() > 0.75):
             doubtful.append(column)
-    return clocks, doubtful
+    return times, doubtful
 
 
 def _is_numbering(line: Numbers, series: Numbers) -> bool:
@@ -122,7 +122,7 @@ def _is_numbering(line: Numbers, series: Numbers) -> bool:
 
 
 def refuse_edge_list(stored: StoredArray) -> None:
-    """A row for each edge: two regions, by name or by number, and its weights."""
+    """Refuse a table with a row for each edge: two regions, by name or by number, and its weights."""
     values = stored.values.T if len(stored.values) <= 3 < stored.values.shape[1] else stored.values
     width, nodes = values.shape[1], values[:, :2]
     named = (width == 1 and stored.rows) or {"source", "target", "weight"} & set(map(str.casefold, stored.columns))
@@ -136,10 +136,10 @@ def refuse_edge_list(stored: StoredArray) -> None:
 
 
 def refuse_connectome(stored: StoredArray) -> None:
-    """Correlating a connectome again would give numbers, and wrong ones."""
+    """Refuse a matrix or edge list given as a time series, since correlating it would give wrong numbers."""
     height, width = stored.values.shape
     if height == width > 2 and is_connectome(stored.values):
         raise InputError("it is a connectivity matrix. Write `connectomes` in place of `timeseries`.")
     refuse_edge_list(stored)
     if 1 in (height, width):
-        raise InputError("it holds a single line of numbers, which is no time series. Check that it is whole.")
+        raise InputError("it holds a single line of numbers, which is not a time series. Check that it is complete.")

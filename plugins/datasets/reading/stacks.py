@@ -34,7 +34,7 @@ _SAMPLE = 8
 
 
 def read_subject_list(path: Path, encoding: str) -> list[str]:
-    """Whose each row of a stack is."""
+    """The subject of each row of a stack."""
     refuse_array(path, "identifier")
     subjects = read_subjects(path, encoding=encoding)
     if not subjects:
@@ -49,7 +49,7 @@ def read_subject_list(path: Path, encoding: str) -> list[str]:
 
 
 def read_stack(path: Path, subjects: Sequence[str] | None, form: Format, request: Request) -> Parsed:
-    """Subjects x edges. Without `subjects`, each row of the file is one."""
+    """Subjects x edges. Without `subjects`, each row of the file is a subject."""
 
     def parse(_: object) -> Parsed:
         with open_array(path, form, request.cores) as stack:
@@ -100,13 +100,13 @@ def _subject_axis(path: Path | str, stack: StoredArray, count: int, form: Format
 
 
 def _check_labels(path: Path | str, labels: Sequence[str], subjects: Sequence[str]) -> None:
-    """Refuse a stack that names its subjects in another order than the list. A mere index names nobody."""
+    """Refuse a stack that names its subjects in another order than the list. Row numbers are not names."""
     numbers = [re.sub(r"^(V|X|Var)", "", label) for label in labels]
     if any(numbers == list(map(str, range(first, first + len(numbers)))) for first in (0, 1)):
         return
     found = match_subjects(labels, subjects)
     if len(found) == len(subjects) and (found >= 0).all() and (found != np.arange(len(found))).any():
-        raise InputError(f"its order differs from the labels in {path}. List them as they stand there.", key="subjects")
+        raise InputError(f"its order differs from the labels in {path}. List them in that order.", key="subjects")
 
 
 def _packing(path: Path | str, stack: StoredArray, axis: int, form: Format) -> Packing:

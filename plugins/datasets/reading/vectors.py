@@ -30,7 +30,7 @@ class Packing:
         return self.order == "tril" and not self.diagonal
 
     def edges(self, vectors: Numbers) -> Numbers:
-        """From triangles along the last axis."""
+        """The edges in `tril` order, from vectors that lie along the last axis."""
         return vectors if self.is_native else vectors.take(_positions(self)[0], axis=-1)
 
 
@@ -45,7 +45,7 @@ def _positions(packing: Packing) -> tuple[Indices, Indices]:
 
 
 def likely_regions(length: int) -> int:
-    """By a vector's length alone: it is a whole matrix, or else a triangle without the diagonal."""
+    """The regions of a vector of this length, taken as a whole matrix or else a triangle without the diagonal."""
     side = math.isqrt(length)
     return side if side * side == length else region_count(length)
 
@@ -57,7 +57,7 @@ def find_packing(vector: Numbers, form: Format) -> Packing:
     check_shape(1, form.regions or likely_regions(length))
     square, triangular = side * side == length > 1, most * (most - 1) == 2 * length > 2
     if not (square or triangular):
-        raise InputError(f"{length:,} values are not the edges of any matrix. Check that it is whole.")
+        raise InputError(f"{length:,} values are not the edges of any matrix. Check that none is missing.")
     triangular &= form.regions in (None, most, most - 1)
     if square and form.regions in (None, side) and (not triangular or is_connectome(vector.reshape(side, side))):
         return Packing(side)

@@ -106,7 +106,7 @@ class Ukb(TextDataset):
     def _withdrawals(self, path: Path) -> list[str]:
         eids = list(map(subject_key, read_subjects(path, encoding=self.encoding)))
         if odd := [eid for eid in eids if not eid.removeprefix("-").isdigit()]:
-            raise InputError(f"{path} has {listing(odd)}, which is no eid. Write one eid to a line.")
+            raise InputError(f"{path} has {listing(odd)}, which is not an eid. Write one eid to a line.")
         return eids
 
     def _scans(self, files: list[Path]) -> list[Scan]:

@@ -64,14 +64,18 @@ def canonical(name: str) -> str:
 
 
 def read_fields(
-    tables: Sequence[Table], columns: Sequence[str], scans: Sequence[Scan], visits: Sequence[int], gone: Collection[str]
+    tables: Sequence[Table],
+    columns: Sequence[str],
+    scans: Sequence[Scan],
+    visits: Sequence[int],
+    withdrawn: Collection[str],
 ) -> tuple[Phenotypes, dict[str, list[float]]]:
-    """The `columns` of all but the `gone` participants, and by column the negative codes that need declaring."""
+    """The `columns` of all but the `withdrawn` participants, and by column the negative codes that need declaring."""
     import pandas as pd
 
     behind = {name: [field.format(visit) for visit in visits for field in _NAMED.get(name, ())] for name in columns}
     fields = _read(tables, {field for name in columns for field in (canonical(name), *behind[name])})
-    frame = fields.frame[[subject_key(eid) not in gone for eid in fields.frame.index]]
+    frame = fields.frame[[subject_key(eid) not in withdrawn for eid in fields.frame.index]]
     cleaned = {field: _without_codes(field, frame[field]) for field in frame.columns}
     frame = frame.assign(**{field: column for field, (column, _) in cleaned.items()})
     parts = []
