@@ -62,8 +62,9 @@ class Arrays(SeriesOptions):
         # An inherited `time_axis` may be meant for another view, so it does not make time series of square arrays.
         kind = _kind(replaced["connectomes"], replaced.get("time_axis"))
         fitting = {key: options[key] for key, kinds in _APPLIES_TO.items() if key in options and kind in kinds}
-        own = replaced["connectomes"] is options.get("connectomes") and kind != "features"
-        return view_options(options, {**fitting, **({"regions": options.get("regions")} if own else {}), **replaced})
+        if "regions" in options and "connectomes" not in options and kind != "features":
+            fitting["regions"] = options["regions"]  # It can only be meant for the views.
+        return view_options(options, {**fitting, **replaced})
 
     def load(self, request: Request) -> Cohort:
         import pandas as pd
@@ -158,7 +159,7 @@ def _kind(connectomes: Any, time_axis: TimeAxis | None) -> Kind:
 def _is_list(connectomes: Any) -> bool:
     """Whether each subject has an array of its own, as in a list, or in an array or pandas Series of objects."""
     of_objects = getattr(connectomes, "ndim", 0) == 1 and getattr(connectomes, "dtype", None) == np.dtype(object)
-    return isinstance(connectomes, list | tuple) or of_objects
+    return (isinstance(connectomes, Sequence) and not isinstance(connectomes, str | bytes)) or of_objects
 
 
 def _read_each(arrays: Sequence[Any], scans: Sequence[Scan], form: Format, request: Request) -> Parsed:
