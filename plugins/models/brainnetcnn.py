@@ -1,13 +1,15 @@
 """BrainNetCNN (Kawahara et al., 2017), as in He et al. (2020), figure 2."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from harness import Connectomes, Edges, Factories, OneOrMore, Workload, hookimpl
+from harness import Connectomes, Edges, Factories, OneOrMore, Traits, Workload, hookimpl, region_count
 
 from .networks import weights
-from .networks.network import BATCHED_SPACE, BatchedNetwork, Rate, Share, Units
+from .networks.inductive import InductiveNetwork
+from .networks.network import BATCHED_SPACE, Rate, Share, Units
 
 if TYPE_CHECKING:
     from .networks.backend import Tensor
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 Kind = Literal["e2e", "e2n", "n2g"]
 
 
-class BrainNetCNN(BatchedNetwork):
+class BrainNetCNN(InductiveNetwork):
     """A convolutional network whose filters are crosses: one row and one column of the matrix."""
 
     name = "brainnetcnn"
@@ -35,6 +37,10 @@ class BrainNetCNN(BatchedNetwork):
     dropout: Share = 0.3
     learning_rate: Rate = 1e-3
 
+    @property
+    def traits(self) -> Traits:
+        return replace(super().traits, matrices=True)
+
     def features(self, connectomes: Connectomes) -> Edges:
         return connectomes.matrices
 
@@ -51,8 +57,8 @@ class BrainNetCNN(BatchedNetwork):
         graph = after("n2g", layers.dense("n2g", nodes))
         return layers.dense("output", layers.batch_norm("norm", graph))
 
-    def weights(self, regions: int, outputs: int) -> list[weights.Weight]:
-        found, channels = [], 1
+    def weights(self, features: int, outputs: int) -> list[weights.Weight]:
+        found, regions, channels = [], region_count(features), 1
         for number, (name, filters) in enumerate(self._crosses.items(), 1):
             shape, fans = (regions, channels, filters), regions * (channels + filters)
             for arm in ("rows", "columns"):

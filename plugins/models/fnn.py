@@ -8,14 +8,15 @@ from pydantic import Field, model_validator
 from harness import Factories, OneOrMore, Predictor, State, Target, Workload, hookimpl
 
 from .networks import weights
-from .networks.network import BATCHED_SPACE, BatchedNetwork, Units
+from .networks.inductive import InductiveNetwork
+from .networks.network import BATCHED_SPACE, Units
 
 if TYPE_CHECKING:
     from .networks.backend import Tensor
     from .networks.layers import Layers
 
 
-class FNN(BatchedNetwork):
+class FNN(InductiveNetwork):
     """A fully connected neural network on the edges."""
 
     name = "fnn"
@@ -46,8 +47,8 @@ class FNN(BatchedNetwork):
             x = layers.batch_norm(f"norm{number}", x)
         return layers.dense("output", layers.dropout(x))
 
-    def weights(self, regions: int, outputs: int) -> list[weights.Weight]:
-        found, width = [], regions * (regions - 1) // 2
+    def weights(self, features: int, outputs: int) -> list[weights.Weight]:
+        found, width = [], features
         for number, units in enumerate(self.hidden, 1):
             found += weights.dense(f"dense{number}", width, units, number == self.l2_layer)
             found += weights.batch_norm(f"norm{number}", units) if self.batch_norm else []
@@ -58,7 +59,7 @@ class FNN(BatchedNetwork):
         """With the layers that were saved, which a preset of another release may not have."""
         kernels = takewhile(state.__contains__, (f"dense{number}.kernel" for number in count(1)))
         saved = self.model_copy(update={"layers": tuple(state[name].shape[-1] for name in kernels), "depth": None})
-        return BatchedNetwork.restore(saved, state, targets, regions)
+        return InductiveNetwork.restore(saved, state, targets, regions)
 
     def working_values(self, workload: Workload) -> int:
         batch = self.ensemble * min(self.batch_size, workload.subjects)

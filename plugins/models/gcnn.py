@@ -49,12 +49,12 @@ class GCNN(Network):
             x = layers.batch_norm(f"norm{number}", x)
         return layers.graph_convolution("output", layers.dropout(x), graph, self.degree)
 
-    def weights(self, regions: int, outputs: int) -> list[weights.Weight]:
+    def weights(self, features: int, outputs: int) -> list[weights.Weight]:
         def convolution(name: str, number: int, filters: int) -> weights.Weight:
             shape, fans = (width, (self.degree + 1) * filters), (self.degree + 1) * width + filters
             return weights.Weight(f"{name}.kernel", shape, fans, penalised=number == self.l2_layer)
 
-        found, width = [], regions * (regions - 1) // 2
+        found, width = [], features
         for number, filters in enumerate(self.layers, 1):
             found.append(convolution(f"convolution{number}", number, filters))
             found += weights.batch_norm(f"norm{number}", filters) if self.batch_norm else []

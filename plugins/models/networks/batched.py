@@ -1,5 +1,6 @@
 """Training in batches, and predicting new subjects: FNN and BrainNetCNN."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -24,15 +25,16 @@ def fit(network: BatchedNetwork, training: Training) -> Predictor:
     scaling = Scaling.estimate(connectomes[training.final], network.inputs)
     widths = Heads.estimate(training.targets, training.values).widths
     with on_device(device):
-        engine = engine_for(network, connectomes.regions, widths, device)
+        engine = engine_for(network, connectomes.edge_count, widths, device)
         trained = Trainer(network, training, engine, Batches(network, engine, connectomes, scaling)).train()
     return _Fitted(network, scaling, trained, device)
 
 
 def restore(network: BatchedNetwork, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
     heads = Heads(targets, state["means"], state["deviations"])
+    features = math.comb(regions, 2) if regions else len(state["centre"])
     weights = {}
-    for weight in network.weights(regions, sum(heads.widths)):
+    for weight in network.weights(features, sum(heads.widths)):
         if weight.name not in state or state[weight.name].shape != (network.ensemble, *weight.shape):
             raise InputError(f'the saved weights "{weight.name}" do not fit the saved options. Save the model again.')
         weights[weight.name] = state[weight.name]
@@ -88,7 +90,7 @@ class _Fitted(Predictor):
     def predict(self, connectomes: Connectomes) -> Predictions:
         trained = self._trained
         with on_device(self.device):
-            engine = engine_for(self._network, connectomes.regions, trained.heads.widths, self.device)
+            engine = engine_for(self._network, connectomes.edge_count, trained.heads.widths, self.device)
             engine.load(trained.weights)
             outputs = _outputs(engine, _chunks(self._network, self._scaling, connectomes), len(connectomes))
         return trained.heads.decode(outputs, trained.thresholds)

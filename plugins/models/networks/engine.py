@@ -31,9 +31,9 @@ class Steps(NamedTuple):
 
 
 class Engine:
-    def __init__(self, network: Network, regions: int, widths: tuple[int, ...], device: str) -> None:
+    def __init__(self, network: Network, features: int, widths: tuple[int, ...], device: str) -> None:
         self._network, self._widths, self._device = network, widths, device
-        self.weights = network.weights(regions, sum(widths))
+        self.weights = network.weights(features, sum(widths))
         shapes = {weight.name: weight.shape for weight in self.weights}
         for slot in SLOTS[network.optimizer]:
             shapes |= {f"{weight.name}/{slot}": weight.shape for weight in self.weights if weight.learned}
@@ -96,11 +96,11 @@ class Engine:
 _engines: dict[Hashable, Engine] = {}
 
 
-def engine_for(network: Network, regions: int, widths: tuple[int, ...], device: str) -> Engine:
+def engine_for(network: Network, features: int, widths: tuple[int, ...], device: str) -> Engine:
     """From the few that were used last. Its weights are whatever the last user left."""
-    key = network.architecture, regions, widths, device
+    key = network.architecture, features, widths, device
     engine = _engines.pop(key, None)
     while len(_engines) >= _KEPT_ENGINES or sum(other.size for other in _engines.values()) > _KEPT_VALUES:
         del _engines[next(iter(_engines))]
-    _engines[key] = engine or Engine(network, regions, widths, device)
+    _engines[key] = engine or Engine(network, features, widths, device)
     return _engines[key]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from . import crosses
 from .backend import Tensor, ops
@@ -10,15 +10,28 @@ from .chebyshev import clenshaw
 from .literal_sums import leaky
 from .noise import Dropout
 
-if TYPE_CHECKING:
-    from .network import Network
+
+class LayerOptions(Protocol):
+    """The options of a network that its layers read."""
+
+    @property
+    def ensemble(self) -> int: ...
+
+    @property
+    def negative_slope(self) -> float: ...
+
+    @property
+    def batch_norm(self) -> bool: ...
+
+    @property
+    def norm_epsilon(self) -> float: ...
 
 
 @dataclass
 class Layers:
     """One pass through an ensemble. Outside training, there is no `noise` and nobody is `present`."""
 
-    network: "Network"
+    options: LayerOptions
     device: str
     weights: Mapping[str, Tensor]
     noise: Dropout | None = None
@@ -36,14 +49,14 @@ class Layers:
         return clenshaw(laplacian, ops.matmul(x, self.weights[f"{name}.kernel"]), degree)
 
     def activation(self, x: Tensor) -> Tensor:
-        return leaky(x, self.network.negative_slope)
+        return leaky(x, self.options.negative_slope)
 
     def dropout(self, x: Tensor) -> Tensor:
         noise = self._draw()
-        return noise.apply(x, self.network.ensemble) if noise else x
+        return noise.apply(x, self.options.ensemble) if noise else x
 
     def batch_norm(self, name: str, x: Tensor) -> Tensor:
-        if not self.network.batch_norm:
+        if not self.options.batch_norm:
             return x
         mean, variance = self._vector(f"{name}.mean"), self._vector(f"{name}.variance")
         if self.present is not None:
@@ -51,7 +64,7 @@ class Layers:
             mean = ops.sum(x * shares, axis=1, keepdims=True)
             variance = ops.sum(ops.square(x - mean) * shares, axis=1, keepdims=True)
             self.statistics |= {f"{name}.mean": mean[:, 0], f"{name}.variance": variance[:, 0]}
-        scale = ops.rsqrt(variance + self.network.norm_epsilon) * self._vector(f"{name}.gamma")
+        scale = ops.rsqrt(variance + self.options.norm_epsilon) * self._vector(f"{name}.gamma")
         return (x - mean) * scale + self._vector(f"{name}.beta")
 
     def cross_of_matrices(self, name: str, matrices: Tensor) -> crosses.Pair:
@@ -62,7 +75,7 @@ class Layers:
     def cross_of_edges(self, name: str, arms: crosses.Pair, activation: bool, dropout: bool) -> crosses.Pair:
         """The same over the output of an E2E layer, which is given as its `arms` and is activated and dropped here."""
         rows, columns = self.weights[f"{name}.rows"], self.weights[f"{name}.columns"]
-        slope = self.network.negative_slope if activation else 1
+        slope = self.options.negative_slope if activation else 1
         noise = self._draw() if dropout else None
         return self._biased(name, crosses.of_edges(arms, rows, columns, slope, noise, self.device == "gpu"))
 

@@ -2,12 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from harness import Connectomes, Device, Edges, Model, Predictor, State, Target, Training, Traits, Workload
+from harness import Connectomes, Device, Edges, Model, Traits, Workload
 
 from ..classes import Criterion
 from . import environment
@@ -74,12 +73,13 @@ class Network(Model):
 
     @model_validator(mode="after")
     def _has_l2_layer(self) -> "Network":
-        if self.l2 and not any(weight.penalised for weight in self.weights(2, 1)):
+        if self.l2 and not any(weight.penalised for weight in self.weights(1, 1)):
             raise ValueError(f"l2_layer is {self.l2_layer}, and the network has fewer layers. Name an earlier one")
         return self
 
     @abstractmethod
-    def weights(self, regions: int, outputs: int) -> list[Weight]: ...
+    def weights(self, features: int, outputs: int) -> list[Weight]:
+        """The weights of one member, where a subject has this many edges or other `features`."""
 
     @abstractmethod
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
@@ -97,7 +97,7 @@ class Network(Model):
     def architecture(self) -> Hashable:
         """Networks that agree in this share their compiled programs."""
         compiled = tuple(self.model_dump(exclude=_NOT_COMPILED).items())
-        return self.name, compiled, tuple(self.weights(2, 1)), self.dropout > 0, self.l2 > 0, self.weight_decay > 0
+        return self.name, compiled, tuple(self.weights(1, 1)), self.dropout > 0, self.l2 > 0, self.weight_decay > 0
 
     @property
     def traits(self) -> Traits:
@@ -107,7 +107,7 @@ class Network(Model):
         environment.check()
         # The weights, their gradient, the optimiser's moments, a step's temporaries, and the best epochs so far.
         copies = 6 + self.smoothing // 2 + 2 * (self.optimizer == "adam")
-        weights = sum(weight.size for weight in self.weights(workload.regions, 2 * workload.targets))
+        weights = sum(weight.size for weight in self.weights(workload.edges, 2 * workload.targets))
         libraries = 600_000_000
         return libraries + 4 * (copies * self.ensemble * weights + self.working_values(workload))
 
@@ -121,27 +121,13 @@ class Network(Model):
 
 
 class BatchedNetwork(Network):
-    """A network that sees each subject alone, and so trains in batches and can be saved."""
+    """A network that sees each subject alone, and so can be trained in batches."""
 
     batch_size: int = Field(64, ge=1, description="Subjects in each update.")
-
-    @property
-    def traits(self) -> Traits:
-        return replace(super().traits, saves=True)
 
     def features(self, connectomes: Connectomes) -> Edges:
         """Each subject's input."""
         return connectomes.edges
-
-    def fit(self, training: Training) -> Predictor:
-        from .batched import fit
-
-        return fit(self, training)
-
-    def restore(self, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
-        from .batched import restore
-
-        return restore(self, state, targets, regions)
 
 
 SHARED_SPACE: Space = {

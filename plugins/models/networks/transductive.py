@@ -28,7 +28,7 @@ def fit(network: Network, training: Training, laplacian: Callable[[Edges], Edges
     edges = np.concatenate([connectomes.edges, unlabelled[list(new.values())].edges])
     widths = Heads.estimate(training.targets, training.values).widths
     with on_device(device):
-        engine = engine_for(network, connectomes.regions, widths, device)
+        engine = engine_for(network, connectomes.edge_count, widths, device)
         graph = ops.convert_to_tensor(laplacian(edges))
         scaled = ops.convert_to_tensor(Scaling.estimate(connectomes[training.final], network.inputs).apply(edges))
         del edges

@@ -38,7 +38,7 @@ def test_presets_have_as_many_parameters_as_their_tables(preset):
         + outputs,
         terms * filters * (edges + outputs) + 2 * filters,
     ]  # fmt: skip
-    weights = (network(preset=preset).weights(regions, outputs) for network in NETWORKS)
+    weights = (network(preset=preset).weights(edges, outputs) for network in NETWORKS)
     assert [sum(weight.size for weight in own if weight.learned) for own in weights] == expected
 
 

@@ -9,7 +9,7 @@ from harness_plugins.models.fnn import FNN
 from harness_plugins.models.gcnn import GCNN
 from harness_plugins.models.networks.weights import initial
 
-SUBJECTS, REGIONS, OUTPUTS = 21, 7, 3
+SUBJECTS, REGIONS, EDGES, OUTPUTS = 21, 7, 21, 3
 # Rates are large, so that a wrong gradient shows in the weights.
 NETWORKS = {
     "fnn with sgd, l2 and decay": FNN(preset="he2020-hcp", layers=[5, 4], learning_rate=0.05, decay=0.3),
@@ -41,10 +41,10 @@ def test_outputs_losses_and_updates_equal_plain_keras(name):
     # Batches of 8, 8 and 5.
     network = NETWORKS[name].model_copy(update={"dropout": 0, "batch_size": 8})
     generator, everyone = np.random.default_rng(0), np.arange(SUBJECTS)
-    edges = generator.standard_normal((SUBJECTS, 21), np.float32) / 3
+    edges = generator.standard_normal((SUBJECTS, EDGES), np.float32) / 3
     wanted = generator.standard_normal((SUBJECTS, OUTPUTS), np.float32)
-    start = initial(network.weights(REGIONS, OUTPUTS), network.ensemble, generator)
-    ours = engine.engine_for(network, REGIONS, (1,) * OUTPUTS, "cpu")
+    start = initial(network.weights(EDGES, OUTPUTS), network.ensemble, generator)
+    ours = engine.engine_for(network, EDGES, (1,) * OUTPUTS, "cpu")
     ours.load(start)
     if network.traits.transductive:
         laplacian, train, size = network.laplacian(edges), everyone[:15], SUBJECTS
