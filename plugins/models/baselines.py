@@ -45,7 +45,9 @@ class Covariates(Model):
     """Linear regression on phenotypes alone, such as age and head motion."""
 
     columns: OneOrMore[str] = Field(min_length=1, description="The phenotypes to predict from.")
-    threshold: Criterion = Field("balanced-accuracy", description="What the cut between two classes is tuned for.")
+    threshold: Criterion = Field(
+        "balanced-accuracy", description="What the threshold between two classes is tuned for."
+    )
 
     @property
     def traits(self) -> Traits:

@@ -9,13 +9,13 @@ from harness import Connectomes, Edges, Factories, OneOrMore, Traits, Workload, 
 
 from .networks import weights
 from .networks.inductive import InductiveNetwork
-from .networks.network import BATCHED_SPACE, Rate, Share, Units
+from .networks.network import BATCHED_SPACE, DropoutRate, LearningRate, Units
 
 if TYPE_CHECKING:
     from .networks.backend import Tensor
     from .networks.layers import Layers
 
-Kind = Literal["e2e", "e2n", "n2g"]
+LayerKind = Literal["e2e", "e2n", "n2g"]
 
 
 class BrainNetCNN(InductiveNetwork):
@@ -32,10 +32,10 @@ class BrainNetCNN(InductiveNetwork):
     e2e: OneOrMore[Units] = Field((32,), max_length=100, description="Filters in each edge-to-edge layer, if any.")
     e2n: Units = Field(32, description="Filters in the edge-to-node layer.")
     n2g: Units = Field(32, description="Units in the node-to-graph layer.")
-    activation_after: OneOrMore[Kind] = Field(("e2n", "n2g"), description="The layers that are activated.")
-    dropout_after: OneOrMore[Kind] = Field(("e2n",), description="The layers that dropout follows.")
-    dropout: Share = 0.3
-    learning_rate: Rate = 1e-3
+    activation_after: OneOrMore[LayerKind] = Field(("e2n", "n2g"), description="The layers that are activated.")
+    dropout_after: OneOrMore[LayerKind] = Field(("e2n",), description="The layers that dropout follows.")
+    dropout: DropoutRate = 0.3
+    learning_rate: LearningRate = 1e-3
 
     @property
     def traits(self) -> Traits:
@@ -45,7 +45,7 @@ class BrainNetCNN(InductiveNetwork):
         return connectomes.matrices
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
-        def after(kind: Kind, x: "Tensor") -> "Tensor":
+        def after(kind: LayerKind, x: "Tensor") -> "Tensor":
             x = layers.activation(x) if kind in self.activation_after else x
             return layers.dropout(x) if kind in self.dropout_after else x
 

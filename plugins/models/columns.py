@@ -18,7 +18,7 @@ def spans(targets: tuple[Target, ...]) -> Iterator[tuple[Target, slice]]:
 
 
 def as_columns(targets: tuple[Target, ...], values: Floats) -> Floats:
-    """Subjects x columns, from subjects x targets. NaN stays NaN."""
+    """Convert subjects x targets to subjects x columns. A missing value stays NaN."""
     return np.column_stack(
         [
             np.where(np.isnan(value[:, None]), np.nan, value[:, None] == np.arange(len(target.classes)))
@@ -82,10 +82,10 @@ def fit_columns(training: Training, criterion: Criterion, fit: Callable[[Floats]
 
 
 def cut_from_centred(scores: Floats, labels: Floats, rates: Floats, criterion: Criterion) -> Floats:
-    """The final fit's cut, from inner scores (subjects x ...) less the share of 1s that each was trained on.
+    """The final fit's threshold, from inner scores (subjects x ...) minus the share of 1s in their training set.
 
-    Uncentred, a weak model's scores would be little but those shares, which give away the classes that were left out.
-    `rates` are the final fit's shares. Rounding lets the scores of a constant model tie.
+    Without that centring, a weak model's scores would mostly be those shares, which reveal the validation subjects'
+    classes. `rates` are the final fit's shares. Rounding lets the scores of a constant model tie.
     """
     return best_threshold(scores.round(12), labels, criterion) + rates
 

@@ -37,7 +37,7 @@ class CPM(Model):
 
     threshold: float = Field(0.01, gt=0, le=1, description="An edge is selected where its two-sided p is below this.")
     class_threshold: Criterion = Field(
-        "balanced-accuracy", description="What the cut between two classes is tuned for."
+        "balanced-accuracy", description="What the threshold between two classes is tuned for."
     )
 
     @property
@@ -61,7 +61,7 @@ class CPM(Model):
         return ColumnPredictor(_predict, state, targets)
 
 
-class _Selection:
+class _EdgeSelector:
     """Tests the correlation of edges with each of subjects x columns, on the subjects who are not NaN in it."""
 
     def __init__(self, columns: Floats, p: float) -> None:
@@ -74,7 +74,7 @@ class _Selection:
         testable = (counts > 2) & (squares > 1e-24 * np.nansum(np.square(columns), axis=0))
         # With no correlation, 1 - r² follows Beta((n - 2) / 2, 1 / 2). This is the usual t test.
         critical = 1 - betaincinv(np.maximum(counts - 2, 1) / 2, 0.5, p)
-        # Scaled so that an edge passes where its squared product with a column exceeds its own sum of squares.
+        # After this scaling, an edge is selected where its squared product with a column exceeds its sum of squares.
         self._columns = (centred / np.sqrt(np.where(testable, squares * np.maximum(critical, 1e-30), np.inf))).T
         # Columns that lack the same subjects share the edges' sums of squares.
         patterns = missing_patterns(known)
@@ -95,13 +95,13 @@ class _Selection:
 
 
 def _fit(connectomes: Connectomes, p: float, columns: Floats) -> tuple[State, Floats]:
-    selection = _Selection(columns, p)
+    selector = _EdgeSelector(columns, p)
     signs = np.empty((columns.shape[1], connectomes.edge_count), np.int8)
     sums = np.zeros((2, *columns.T.shape))
     for part in _parts(connectomes, columns.shape[1]):
         block = connectomes.edge_range(part)
         # Selection is in float64, since rounding could flip an edge at the threshold. The short sums need only float32.
-        signs[:, part] = selection.signs(block.astype(np.float64))
+        signs[:, part] = selector.signs(block.astype(np.float64))
         sums += _sums(signs[:, part], block)
     coefficients = np.array(
         [least_squares(two, column) for two, column in zip(sums.transpose(1, 2, 0), columns.T, strict=True)]
@@ -118,7 +118,7 @@ def _predict(state: State, connectomes: Connectomes) -> Floats:
 
 
 def _parts(connectomes: Connectomes, columns: int) -> list[slice]:
-    """Runs of edges that stay in the processor's cache."""
+    """Ranges of edges that are small enough to stay in the processor's cache."""
     width = max(_NARROWEST_BLOCK, _BLOCK_VALUES // max(len(connectomes), 2 * columns))
     return [slice(start, start + width) for start in range(0, connectomes.edge_count, width)]
 

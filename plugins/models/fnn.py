@@ -56,7 +56,7 @@ class FNN(InductiveNetwork):
         return found + weights.dense("output", width, outputs, len(self.hidden) + 1 == self.l2_layer)
 
     def restore(self, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
-        """With the layers that were saved, which a preset of another release may not have."""
+        """Use the layers that were saved, because a preset may have other layers in another release."""
         kernels = takewhile(state.__contains__, (f"dense{number}.kernel" for number in count(1)))
         saved = self.model_copy(update={"layers": tuple(state[name].shape[-1] for name in kernels), "depth": None})
         return InductiveNetwork.restore(saved, state, targets, regions)

@@ -9,7 +9,7 @@ from harness import Factories, OneOrMore, Predictor, Training, Traits, Workload,
 
 from .networks import weights
 from .networks.graph import Rule, laplacian, neighbourhoods
-from .networks.network import SHARED_SPACE, Network, Patience, Penalty, Rate, Share, Units
+from .networks.network import SHARED_SPACE, DropoutRate, LearningRate, Network, Patience, Penalty, Units
 
 if TYPE_CHECKING:
     from harness import Edges
@@ -30,14 +30,14 @@ class GCNN(Network):
     }
 
     layers: OneOrMore[Units] = Field((32,), max_length=100, description="Filters in each hidden layer.")
-    degree: int = Field(1, ge=0, le=50, description="Of the Chebyshev polynomials: how many links a layer reaches.")
+    degree: int = Field(1, ge=0, le=50, description="The polynomials' degree: how many links a layer reaches.")
     graph: Rule = Field("both", description="Keep the strongest links overall, each subject's strongest, or both.")
     graph_share: float = Field(0.05, gt=0, le=1, description="The share of all links that is kept.")
     graph_neighbours: int = Field(5, ge=1, description="How many of each subject's links are kept.")
-    # An epoch is one update, and the neighbours' term overfits unless it is held back.
-    dropout: Share = 0.6
+    # An epoch is one update, and the neighbours' term overfits without strong regularisation.
+    dropout: DropoutRate = 0.6
     l2: Penalty = 1e-3
-    learning_rate: Rate = 3e-3
+    learning_rate: LearningRate = 3e-3
     patience: Patience = 40
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":

@@ -1,4 +1,4 @@
-"""Any class with scikit-learn's interface, by its import path."""
+"""Makes a model of any class with scikit-learn's interface, given its import path."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ def harness_models() -> harness.Factories:
 
 
 def make_estimator(estimator: str = "", params: Mapping[str, Any] | None = None) -> object:
-    """A table with `estimator` among the `params` is itself an estimator, so pipelines can be written out."""
+    """Make the class that `estimator` names. A table in `params` with its own `estimator` is made in the same way."""
     kind = _find(estimator)
     if not isinstance(params, Mapping | None):
         raise InputError("expected a table, such as { alpha = 1.0 }.", key="params")

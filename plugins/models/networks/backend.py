@@ -22,13 +22,13 @@ Tensor = Any
 
 
 def find_device(device: Device) -> str:
-    """Either "cpu" or "gpu", started and ready for work."""
+    """Start the device that a fit will use, and return "cpu" or "gpu"."""
     if device != "cpu" and any(name.startswith("gpu") for name in keras.distribution.list_devices()):
         return _started("gpu")
     if device == "gpu":
         name = keras.backend.backend()
         raise InputError(
-            f"--device gpu, but {name} sees no GPU. On a machine with an NVIDIA card and its driver, run "
+            f"a GPU was requested, but {name} sees no GPU. On a machine with an NVIDIA card and its driver, run "
             f"{environment.INSTALL[name]['gpu']}. Or use --device cpu."
         )
     return _started("cpu")
@@ -36,7 +36,7 @@ def find_device(device: Device) -> str:
 
 @cache
 def _started(device: str) -> str:
-    """A back end sets up its device and its compiler at their first use, which is no part of any model's time."""
+    """A back end sets up its device and its compiler at their first use, which must not count as a model's time."""
     with on_device(device):
         Compiled(lambda square: ops.matmul(square, square))(np.ones((2, 2), np.float32))
     return device
@@ -55,7 +55,7 @@ class Compiled:
         self._programs: dict[Hashable, _Program] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        # One program each, since TensorFlow answers a second shape by forgetting the sizes.
+        # Each shape has its own program, since TensorFlow would treat the sizes as unknown after a second shape.
         shapes = tuple(tuple(leaf.shape) for leaf in tree.flatten(arguments))
         if shapes in self._programs:
             return self._programs[shapes].predict_on_batch(arguments)
@@ -63,14 +63,14 @@ class Compiled:
 
     @untimed
     def _first_call(self, shapes: Hashable, arguments: Any) -> Any:
-        """It compiles the program, which every later model of this architecture gets for nothing."""
+        """Compile the program. This is not timed, because every later model of this architecture reuses it."""
         self._programs[shapes] = _Program(self._function, self._variables)
         self._programs[shapes].compile(optimizer=None, jit_compile=True)
         return self._programs[shapes].predict_on_batch(arguments)
 
 
 class _Program(keras.Model):  # type: ignore[misc]
-    """Predicting is how Keras compiles a function for any back end."""
+    """Wraps a function as a model, because `predict_on_batch` is how Keras compiles on every back end."""
 
     def __init__(self, function: Callable[..., Any], variables: list[Any]) -> None:
         super().__init__(name="program", autocast=False)

@@ -13,8 +13,8 @@ from .heads import Heads
 from .network import BatchedNetwork
 from .scaling import Scaling
 from .schedule import padded, rates
-from .trainer import Trained, Trainer
-from .updates import Settings
+from .trainer import TrainedEnsemble, Trainer
+from .updates import Hyperparameters
 
 _CHUNK_VALUES = 2_000_000
 _COSTLY_BATCH_VALUES = 2_000_000
@@ -27,7 +27,7 @@ def fit(network: BatchedNetwork, training: Training) -> Predictor:
     with on_device(device):
         engine = engine_for(network, connectomes.edge_count, widths, device)
         trained = Trainer(network, training, engine, Batches(network, engine, connectomes, scaling)).train()
-    return _Fitted(network, scaling, trained, device)
+    return BatchedPredictor(network, scaling, trained, device)
 
 
 def restore(network: BatchedNetwork, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
@@ -39,7 +39,7 @@ def restore(network: BatchedNetwork, state: State, targets: tuple[Target, ...], 
             raise InputError(f'the saved weights "{weight.name}" do not fit the saved options. Save the model again.')
         weights[weight.name] = state[weight.name]
     scaling = Scaling(state["centre"], state["factor"])
-    return _Fitted(network, scaling, Trained(weights, heads, state["thresholds"]), "cpu")
+    return BatchedPredictor(network, scaling, TrainedEnsemble(weights, heads, state["thresholds"]), "cpu")
 
 
 class Batches:
@@ -49,20 +49,20 @@ class Batches:
         self._network, self._engine, self._connectomes, self._scaling = network, engine, connectomes, scaling
         self._features = ops.convert_to_tensor(_features(network, scaling, connectomes, padded(len(connectomes))))
 
-    def learner(self, subjects: Indices, wanted: Edges) -> Callable[[int, np.random.Generator], float]:
+    def epoch_trainer(self, subjects: Indices, observed: Edges) -> Callable[[int, np.random.Generator], float]:
         network, count = self._network, len(subjects)
         size = min(network.batch_size, padded(count))
         steps = -(-count // size)
-        targets = ops.convert_to_tensor(_extended(wanted, self._features.shape[0]))
-        settings = Settings(*map(ops.convert_to_tensor, Settings.of(network)))
+        targets = ops.convert_to_tensor(_extended(observed, self._features.shape[0]))
+        hyperparameters = Hyperparameters(*map(ops.convert_to_tensor, Hyperparameters.of(network)))
         present = (np.arange(steps * size) < count).astype(np.float32).reshape(steps, size, 1)
-        # Each call is some steps of one size. Where padding the last batch would cost more than compiling, it is apart.
+        # All steps of a call have one size. The last batch gets its own call where padding costs more than compiling.
         calls = [(slice(0, steps), size)]
         short = max(16, 1 << (count - (steps - 1) * size - 1).bit_length())
         if steps > 1 and (size - short) * self._connectomes.edge_count > _COSTLY_BATCH_VALUES:
             calls = [(slice(0, steps - 1), size), (slice(steps - 1, steps), short)]
 
-        def learn(epoch: int, generator: np.random.Generator) -> float:
+        def train_epoch(epoch: int, generator: np.random.Generator) -> float:
             orders = generator.permuted(np.tile(subjects.astype(np.int32), (network.ensemble, 1)), axis=1)
             rows = np.pad(orders, [(0, 0), (0, steps * size - count)], "edge").reshape(-1, steps, size).swapaxes(0, 1)
             keys, epoch_rates = generator.integers(2**32, size=steps, dtype=np.uint32), rates(network, epoch, steps)
@@ -72,18 +72,20 @@ class Batches:
                 length = span.stop - span.start
                 room = 1 if length == 1 else padded(length)
                 plan = Steps(np.array(length, np.int32), *(_extended(array, room) for array in arrays))
-                total += self._engine.train([self._features], targets, plan, settings)
+                total += self._engine.train([self._features], targets, plan, hyperparameters)
             return total / count
 
-        return learn
+        return train_epoch
 
-    def examiner(self, subjects: Indices) -> Callable[[], Edges]:
+    def validator(self, subjects: Indices) -> Callable[[], Edges]:
         chunks = list(_chunks(self._network, self._scaling, self._connectomes[subjects]))
         return lambda: _outputs(self._engine, chunks, len(subjects))
 
 
-class _Fitted(Predictor):
-    def __init__(self, network: BatchedNetwork, scaling: Scaling, trained: Trained, device: str) -> None:
+class BatchedPredictor(Predictor):
+    """A trained FNN or BrainNetCNN."""
+
+    def __init__(self, network: BatchedNetwork, scaling: Scaling, trained: TrainedEnsemble, device: str) -> None:
         self._network, self._scaling, self._trained = network, scaling, trained
         self.chosen, self.curves, self.device = trained.chosen, trained.curves, device
 
@@ -102,7 +104,7 @@ class _Fitted(Predictor):
 
 
 def _features(network: BatchedNetwork, scaling: Scaling, connectomes: Connectomes, rows: int) -> Edges:
-    """The subjects' inputs, then zeros up to `rows`."""
+    """The subjects' inputs, padded with zeros to this many `rows`."""
     features = np.zeros((rows, *network.features(connectomes[:0]).shape[1:]), np.float32)
     for part in connectomes.chunks():
         scaled = Connectomes.of(scaling.apply(connectomes[part].edges))
@@ -111,7 +113,7 @@ def _features(network: BatchedNetwork, scaling: Scaling, connectomes: Connectome
 
 
 def _chunks(network: BatchedNetwork, scaling: Scaling, connectomes: Connectomes) -> Iterator[Tensor]:
-    """Of one size, which is a power of two, so that few are ever compiled."""
+    """The inputs in chunks of one size. The size is a power of two, so that few shapes are compiled."""
     size = 1 << max(4, min(len(connectomes) - 1, _CHUNK_VALUES // connectomes.edge_count // 2, 1023).bit_length())
     for start in range(0, max(len(connectomes), 1), size):
         yield ops.convert_to_tensor(_features(network, scaling, connectomes[start : start + size], size))

@@ -24,12 +24,16 @@ class Checkpoint:
         return self._path is not None and time.monotonic() >= self._due
 
     def write(self, histories: list[History], state: Weights) -> None:
-        """`state` is the engine's, at the end of the last history."""
+        """Save the histories, and the engine's `state` at the end of the last one."""
         assert self._path
         start = time.monotonic()
         arrays: dict[str, Any] = {"runs": len(histories)} | {f"state:{name}": array for name, array in state.items()}
         for run, history in enumerate(histories):
-            arrays |= {f"loss:{run}": history.loss, f"score:{run}": history.score, f"chances:{run}": history.chances}
+            arrays |= {
+                f"loss:{run}": history.loss,
+                f"score:{run}": history.score,
+                f"probabilities:{run}": history.probabilities,
+            }
             for epoch, weights in history.kept.items():
                 arrays |= {f"kept:{run}:{epoch}:{name}": array for name, array in weights.items()}
         with write_atomically(self._path) as stream:
@@ -38,7 +42,7 @@ class Checkpoint:
         self._due = time.monotonic() + SECONDS_BETWEEN * max(1, (time.monotonic() - start) / 3)
 
     def read(self) -> tuple[list[History], Weights]:
-        """Nothing, where the file is absent or damaged."""
+        """The saved histories and the engine's state. Both are empty where the file is absent or damaged."""
         if self._path is None:
             return [], {}
         for abandoned in self._path.parent.glob(f"{self._path.name}.*.partial"):
@@ -47,7 +51,11 @@ class Checkpoint:
             with self._path.open("rb") as file, np.load(file) as stored:
                 arrays = {name: stored[name] for name in stored.files}
             histories = [
-                History(arrays[f"loss:{run}"].tolist(), arrays[f"score:{run}"].tolist(), list(arrays[f"chances:{run}"]))
+                History(
+                    arrays[f"loss:{run}"].tolist(),
+                    arrays[f"score:{run}"].tolist(),
+                    list(arrays[f"probabilities:{run}"]),
+                )
                 for run in range(arrays["runs"])
             ]
         except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):

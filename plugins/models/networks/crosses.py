@@ -38,7 +38,7 @@ def of_edges(arms: Pair, rows: Tensor, columns: Tensor, slope: float, noise: Dro
             slope * _linear(u, v, rows) + (1 - slope) * by_row,
             slope * _linear(v, u, columns) + (1 - slope) * by_column,
         )
-    # A CPU wants a row that stays in its cache, and a GPU wants few, large steps.
+    # A CPU is fastest on one row that stays in its cache, and a GPU on a few large steps.
     whole = gpu and members * subjects * regions**2 * channels <= _GPU_VALUES
     return literal_sums(u, v, rows, columns, slope, noise, regions if whole else 1)
 

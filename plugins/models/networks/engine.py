@@ -11,7 +11,7 @@ from .backend import Compiled, Tensor, keras, ops
 from .layers import Layers
 from .loops import scan
 from .network import Network
-from .updates import SLOTS, Batch, Settings, Tensors, gradients, updated
+from .updates import SLOTS, Batch, Hyperparameters, Tensors, gradients, updated
 from .weights import Weights
 
 _KEPT_ENGINES = 6
@@ -25,7 +25,7 @@ class Steps(NamedTuple):
     rows: Tensor
     """Steps x members x batch: positions in the features. A transductive network takes all subjects instead."""
     present: Tensor
-    """Steps x batch x 1."""
+    """Steps x batch x 1: 0 where a short batch is padded, and else 1."""
     keys: Tensor
     rates: Tensor
 
@@ -47,20 +47,22 @@ class Engine:
         self._outputs = Compiled(self._forward, variables[: len(self.weights)])
 
     def load(self, state: Weights) -> None:
-        """Slots that `state` lacks start at zero."""
+        """Set the weights and the optimiser's variables. Those that `state` lacks start at zero."""
         for name, variable in self._variables.items():
             variable.assign(state[name] if name in state else ops.zeros(variable.shape))
 
-    def read(self, slots: bool = False) -> Weights:
-        names = self._variables if slots else [weight.name for weight in self.weights]
+    def read(self, with_optimizer: bool = False) -> Weights:
+        names = self._variables if with_optimizer else [weight.name for weight in self.weights]
         return {name: ops.convert_to_numpy(self._variables[name]) for name in names}
 
-    def train(self, features: Sequence[Tensor], wanted: Tensor, steps: Steps, settings: Settings) -> float:
+    def train(
+        self, features: Sequence[Tensor], observed: Tensor, steps: Steps, hyperparameters: Hyperparameters
+    ) -> float:
         """Runs the steps, and returns the sum over their subjects of the loss."""
-        return float(self._train(tuple(features), wanted, tuple(steps), tuple(settings)))
+        return float(self._train(tuple(features), observed, tuple(steps), tuple(hyperparameters)))
 
     def outputs(self, *features: Tensor) -> Edges:
-        """Members x subjects x outputs."""
+        """The outputs without dropout, as members x subjects x outputs."""
         return np.asarray(self._outputs(*features))
 
     def _forward(self, first: Tensor, *others: Tensor) -> Tensor:
@@ -68,22 +70,22 @@ class Engine:
         return self._network.forward(Layers(self._network, self._device, weights), first[None], *others)
 
     def _steps(
-        self, features: Sequence[Tensor], wanted: Tensor, plan: Sequence[Tensor], numbers: Sequence[Tensor]
+        self, features: Sequence[Tensor], observed: Tensor, plan: Sequence[Tensor], numbers: Sequence[Tensor]
     ) -> Tensor:
-        network, steps, settings = self._network, Steps(*plan), Settings(*numbers)
+        network, steps, hyperparameters = self._network, Steps(*plan), Hyperparameters(*numbers)
 
         def step(carried: tuple[Tensor, Tensors], planned: Sequence[Tensor]) -> tuple[Any, list[Tensor]]:
             (total, state), (rows, *rest) = carried, planned
             if network.traits.transductive:
-                inputs, targets = [features[0][None], *features[1:]], wanted[None]
+                inputs, targets = [features[0][None], *features[1:]], observed[None]
             else:
-                *inputs, targets = (ops.take(x, rows, axis=0) for x in (*features, wanted))
+                *inputs, targets = (ops.take(x, rows, axis=0) for x in (*features, observed))
             batch = Batch(inputs, targets, *rest)
             weights = {weight.name: state[weight.name] for weight in self.weights}
-            loss, found = gradients(network, self._device, weights, self._widths, batch, settings)
+            loss, found = gradients(network, self._device, weights, self._widths, batch, hyperparameters)
             after = dict(state)
             for weight in self.weights:
-                after |= updated(network, weight, state, found[weight.name], batch.rate, settings)
+                after |= updated(network, weight, state, found[weight.name], batch.rate, hyperparameters)
             return (total + loss * ops.sum(batch.present), after), []
 
         start = ops.zeros(()), {name: ops.copy(variable.value) for name, variable in self._variables.items()}
@@ -97,7 +99,7 @@ _engines: dict[Hashable, Engine] = {}
 
 
 def engine_for(network: Network, features: int, widths: tuple[int, ...], device: str) -> Engine:
-    """From the few that were used last. Its weights are whatever the last user left."""
+    """A recently used engine of this architecture, or else a new one. Load weights into it before using it."""
     key = network.architecture, features, widths, device
     engine = _engines.pop(key, None)
     while len(_engines) >= _KEPT_ENGINES or sum(other.size for other in _engines.values()) > _KEPT_VALUES:

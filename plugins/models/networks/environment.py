@@ -34,16 +34,16 @@ def check() -> None:
 
 
 def prepare() -> None:
-    """Before Keras is imported. A variable that the user has set is kept."""
+    """Set the environment variables that Keras reads when it is imported. The user's own values are kept."""
     check()
-    # Named outright, so that ~/.keras/keras.json cannot choose another back end than the cache key says.
+    # It is always set, so that ~/.keras/keras.json cannot choose another back end than the cache key says.
     os.environ["KERAS_BACKEND"] = backend_name()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Workers share a GPU, so each takes memory as it needs it.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
-        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Or JAX would try to start the GPU that is hidden from it.
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Otherwise JAX tries to start the hidden GPU.
     _set_xla_flag("xla_gpu_deterministic_ops", "true")
     if _versioned(backend_name()).startswith(_WITH_YNNPACK):
         _set_xla_flag("xla_cpu_experimental_ynn_fusion_type", "")

@@ -23,19 +23,19 @@ def neighbourhoods(edges: Edges, rule: Rule, share: float, neighbours: int) -> E
     links: Edges = unit @ unit.T
     np.fill_diagonal(links, 0)
     blocks = [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
-    cuts = np.full(count, np.inf, np.float32)
+    thresholds = np.full(count, np.inf, np.float32)
     if rule != "share":
         rank = max(count - neighbours, 0)
         for block in blocks:
-            cuts[block] = np.partition(links[block], rank, axis=1)[:, rank]
+            thresholds[block] = np.partition(links[block], rank, axis=1)[:, rank]
     if rule != "neighbours" and count > 1:
         pairs = np.concatenate([row[:position] for position, row in enumerate(links)])
         rank = len(pairs) - max(round(share * len(pairs)), 1)
         pairs.partition(rank)
-        cuts = np.minimum(cuts, pairs[rank])
-    cuts = np.maximum(cuts, 0)
+        thresholds = np.minimum(thresholds, pairs[rank])
+    thresholds = np.maximum(thresholds, 0)
     for block in blocks:
-        links[block] *= links[block] >= np.minimum(cuts[block, None], cuts)
+        links[block] *= links[block] >= np.minimum(thresholds[block, None], thresholds)
     return links
 
 

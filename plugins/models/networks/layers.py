@@ -29,7 +29,7 @@ class LayerOptions(Protocol):
 
 @dataclass
 class Layers:
-    """One pass through an ensemble. Outside training, there is no `noise` and nobody is `present`."""
+    """One pass through an ensemble. Outside training, `noise` and `present` are None."""
 
     options: LayerOptions
     device: str
@@ -45,7 +45,7 @@ class Layers:
         return ops.matmul(x, self.weights[f"{name}.kernel"]) + self._vector(f"{name}.bias")
 
     def graph_convolution(self, name: str, x: Tensor, laplacian: Tensor, degree: int) -> Tensor:
-        """The sum over k of T_k(laplacian) x W_k. The weights go first, since they make x narrow."""
+        """The sum over k of T_k(laplacian) x W_k. The weights are applied first, since that makes x narrow."""
         return clenshaw(laplacian, ops.matmul(x, self.weights[f"{name}.kernel"]), degree)
 
     def activation(self, x: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ def scan(
             ops.slice_update(stack, [number, *[0] * (stack.ndim - 1)], ops.reshape(output, (1, *stack.shape[1:])))
             for stack, output in zip(state[2], outputs, strict=True)
         ]
-        # Fetched a step ahead. Else XLA fuses the slicing into each use, and no longer vectorises them.
+        # The row is fetched a step ahead. Otherwise XLA fuses the slicing into each use, and no longer vectorises them.
         return carried, row(ops.minimum(number + 1, length - 1)), stacks
 
     start = carried, row(0), [ops.zeros(shape) for shape in shapes]
@@ -36,10 +36,10 @@ def scan(
 
 
 def sum_of_rows(x: Tensor) -> Tensor:
-    """Over the middle of three axes. On a CPU, a product beats a sum, and only with two rows does it reach BLAS."""
+    """Sum over the middle of three axes. On a CPU a product is faster than a sum, and BLAS needs two rows."""
     return ops.matmul(np.ones((x.shape[0], 2, x.shape[1]), np.float32), x)[:, 0]
 
 
 def sum_of_columns(x: Tensor) -> Tensor:
-    """Over the last axis, in the same way, and flattened."""
+    """Sum over the last axis in the same way, and flatten the result."""
     return ops.matmul(ops.reshape(x, (-1, x.shape[-1])), np.ones((x.shape[-1], 2), np.float32))[:, 0]

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 Preset = Literal["he2020-hcp", "he2020-ukb-sex", "he2020-ukb-age", "he2020-ukb-pairs", "he2020-ukb-fluid", "original"]
 Units = Annotated[int, Field(ge=1, le=100_000)]
-Share = Annotated[float, Field(ge=0, lt=1, description="The share of values that each dropout layer zeroes.")]
-Rate = Annotated[float, Field(gt=0, le=1e30, description="At the first update.")]
-Penalty = Annotated[float, Field(ge=0, le=1e30, description="Times one layer's squared weights, added to the loss.")]
+DropoutRate = Annotated[float, Field(ge=0, lt=1, description="The share of values that each dropout layer zeroes.")]
+LearningRate = Annotated[float, Field(gt=0, le=1e30, description="The rate at the first update.")]
+Penalty = Annotated[float, Field(ge=0, le=1e30, description="The factor of one layer's squared weights in the loss.")]
 Patience = Annotated[int, Field(ge=0, description="Stop after this many epochs without a better score. 0 never does.")]
 Space = Mapping[str, Mapping[str, object]]
 
-# These reach a compiled program as inputs, through its weights, or not at all,
+# These options need no new program: they reach it as inputs, through its weights, or not at all.
 _NOT_COMPILED = {
     "preset", "dropout", "l2", "weight_decay", "learning_rate", "decay", "step", "momentum", "epochs", "patience",
     "batch_size", "inputs", "validation_score", "smoothing", "inner_splits", "refit", "threshold", "graph",
@@ -39,19 +39,19 @@ class Network(Model):
     """The ranges of He et al. (2020), Appendix A2."""
 
     preset: Preset | None = Field(None, description="Published settings. An option beside it overrides it.")
-    activation: Literal["relu", "leaky-relu", "linear"] = Field("relu", description="After each hidden layer.")
-    slope: float = Field(0.3, ge=0, le=1, description='Of "leaky-relu", below zero.')
-    dropout: Share = 0.4
+    activation: Literal["relu", "leaky-relu", "linear"] = Field("relu", description="It follows each hidden layer.")
+    slope: float = Field(0.3, ge=0, le=1, description='The slope of "leaky-relu" below zero.')
+    dropout: DropoutRate = 0.4
     batch_norm: bool = Field(False, description="Whether to normalise by each batch's mean and variance.")
-    norm_momentum: float = Field(0.9, ge=0, lt=1, description="Of batch norm's moving statistics, as in Keras.")
+    norm_momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of batch norm's statistics.")
     norm_epsilon: float = Field(1e-5, gt=0, description="Added to batch norm's variance.")
     inputs: Literal["scaled", "centred", "raw"] = Field("scaled", description="How the edges are prepared.")
     optimizer: Literal["adam", "sgd"] = Field("adam", description="Adam, or stochastic gradient descent.")
-    learning_rate: Rate = 5e-4
-    momentum: float = Field(0.9, ge=0, lt=1, description="Of SGD, or Adam's first beta.")
+    learning_rate: LearningRate = 5e-4
+    momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of SGD, or Adam's first beta.")
     decay: float = Field(0, ge=0, description="The rate is divided by 1 + decay x updates.")
     step: int = Field(0, ge=0, description="The rate falls tenfold after this many epochs, and after twice as many.")
-    weight_decay: float = Field(0, ge=0, le=1e30, description="Times each weight, added to its gradient.")
+    weight_decay: float = Field(0, ge=0, le=1e30, description="This times each weight is added to its gradient.")
     l2: Penalty = 0
     l2_layer: int = Field(1, ge=1, description="The layer that `l2` applies to, counted from 1.")
     epochs: int = Field(200, ge=1, le=1_000_000, description="The most passes over the training subjects.")
@@ -59,10 +59,10 @@ class Network(Model):
     ensemble: int = Field(1, ge=1, le=1000, description="How many networks to train and average.")
     validation_score: Literal["loss", "r-or-accuracy"] = Field("loss", description="What chooses the epoch.")
     smoothing: int = Field(1, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
-    inner_splits: Literal["first", "all"] = Field("first", description="Those on which the epoch is chosen.")
+    inner_splits: Literal["first", "all"] = Field("first", description="The splits that choose the epoch.")
     refit: bool = Field(True, description="Whether to train again, on all training subjects, to the chosen epoch.")
     threshold: Criterion | Literal["none"] = Field(
-        "balanced-accuracy", description='What the cut between two classes is tuned for. "none" takes the likelier.'
+        "balanced-accuracy", description='What the threshold between two classes is tuned for. "none" sets it to 0.5.'
     )
 
     @model_validator(mode="before")
@@ -83,7 +83,7 @@ class Network(Model):
 
     @abstractmethod
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
-        """Members x subjects x outputs."""
+        """Apply the network to its inputs, and return members x subjects x outputs."""
 
     @abstractmethod
     def working_values(self, workload: Workload) -> int:
@@ -95,7 +95,7 @@ class Network(Model):
 
     @property
     def architecture(self) -> Hashable:
-        """Networks that agree in this share their compiled programs."""
+        """Networks with the same architecture share their compiled programs."""
         compiled = tuple(self.model_dump(exclude=_NOT_COMPILED).items())
         return self.name, compiled, tuple(self.weights(1, 1)), self.dropout > 0, self.l2 > 0, self.weight_decay > 0
 
@@ -126,7 +126,7 @@ class BatchedNetwork(Network):
     batch_size: int = Field(64, ge=1, description="Subjects in each update.")
 
     def features(self, connectomes: Connectomes) -> Edges:
-        """Each subject's input."""
+        """The network's input, with subjects as the first axis."""
         return connectomes.edges
 
 

@@ -18,7 +18,7 @@ _ODD = np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
 class Dropout:
     key: Tensor
     """A uint32 that no other step or layer has."""
-    cut: Tensor
+    threshold: Tensor
     """The rate x 2**32, as a uint32."""
     gain: Tensor
     """1 / (1 - rate)."""
@@ -36,7 +36,7 @@ class Dropout:
 
         Multiplying by it is faster than selecting with it, which XLA compiles to conditional loads.
         """
-        kept = _fold(ops.bitwise_xor(left, right) * _ODD[0], 15) * _ODD[1] >= self.cut
+        kept = _fold(ops.bitwise_xor(left, right) * _ODD[0], 15) * _ODD[1] >= self.threshold
         return ops.where(kept, self.gain, 0.0)
 
     def apply(self, x: Tensor, members: int) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness import Connectomes, Edges
 
-# Short, so that what the random starting weights make of the edges is small beside what is learned.
+# Short vectors keep the output of the random starting weights small beside what is learned.
 _LENGTH = 2.0
 
 
@@ -30,7 +30,7 @@ class Scaling:
         return cls(centre.astype(np.float32), np.array(factor, np.float32))
 
     def apply(self, edges: Edges) -> Edges:
-        """In place."""
+        """Centre and scale subjects x edges in place, and return them."""
         edges -= self.centre
         edges *= self.factor
         return edges

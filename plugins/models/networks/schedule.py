@@ -1,4 +1,4 @@
-"""Who is in each batch, and at what learning rate. An epoch depends only on its seed, so a fit can resume at any."""
+"""The padded size of a batch, and the learning rate of each step."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def padded(count: int) -> int:
 
 
 def rates(network: Network, epoch: int, steps: int) -> Edges:
-    """For each step of an epoch, counted from 0."""
+    """The learning rate of each step of an `epoch`, which is counted from 0."""
     done = epoch * steps + np.arange(steps)
     rate = network.learning_rate / (1 + network.decay * done)
     if network.step:

@@ -40,9 +40,9 @@ class _Side(NamedTuple):
 def rectified_sums(u: Tensor, v: Tensor, rows: Tensor, columns: Tensor) -> tuple[Tensor, Tensor]:
     """With z[i, j] = relu(u[i] + v[j]): the sums over j and channels of z[i, j] rows[j] and of z[j, i] columns[j]."""
     members, subjects, regions, channels = u.shape
-    wanted = rows.shape[3]
+    given_filters = rows.shape[3]
     # Rows of whole vectors are faster, even though they are longer.
-    filters = wanted + -wanted % _VECTOR
+    filters = given_filters + -given_filters % _VECTOR
     by_subject, side = (members, subjects, regions, filters), math.isqrt(regions) + 1
 
     @ops.custom_gradient  # type: ignore[untyped-decorator]
@@ -73,14 +73,14 @@ def rectified_sums(u: Tensor, v: Tensor, rows: Tensor, columns: Tensor) -> tuple
         return ops.stack(totals), gradient
 
     arms = (ops.reshape(ops.transpose(arm, (3, 0, 1, 2)), (channels, -1, regions)) for arm in (u, v))
-    kernels = ops.pad(ops.stack([rows, columns]), [(0, 0)] * 4 + [(0, filters - wanted)])
+    kernels = ops.pad(ops.stack([rows, columns]), [(0, 0)] * 4 + [(0, filters - given_filters)])
     totals = summed(*arms, ops.reshape(ops.transpose(kernels, (3, 0, 1, 2, 4)), (channels, 2, -1, filters)))
-    by_row, by_column = ops.unstack(ops.reshape(totals, (2, *by_subject))[..., :wanted])
+    by_row, by_column = ops.unstack(ops.reshape(totals, (2, *by_subject))[..., :given_filters])
     return by_row, by_column
 
 
 def _sides(u: Tensor, v: Tensor, subjects: int, side: int) -> tuple[_Side, _Side]:
-    """From channels x lanes x regions."""
+    """Sort both arms, which are channels x lanes x regions, and work out their positions."""
     channels, lanes, regions = u.shape
     lane = np.arange(lanes, dtype=np.int32)[:, None]
     starts = np.arange(channels * lanes, dtype=np.int32).reshape(channels, lanes, 1) * regions

@@ -16,18 +16,20 @@ from .network import Network
 from .weights import Weights, initial
 
 
-class Feed(Protocol):
-    """How a network gets its subjects, who are positions in `Training.connectomes`."""
+class DataFeed(Protocol):
+    """Supplies a network with its subjects, which are given as positions in `Training.connectomes`."""
 
-    def learner(self, subjects: Indices, wanted: Edges) -> Callable[[int, np.random.Generator], float]:
+    def epoch_trainer(self, subjects: Indices, observed: Edges) -> Callable[[int, np.random.Generator], float]:
         """A function that trains the engine on `subjects` for the given epoch, and returns the mean loss."""
 
-    def examiner(self, subjects: Indices) -> Callable[[], Edges]:
+    def validator(self, subjects: Indices) -> Callable[[], Edges]:
         """A function that gives the engine's members x `subjects` x outputs."""
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
+class TrainedEnsemble:
+    """The final weights, what turns their outputs into predictions, and the record of their training."""
+
     weights: Weights
     heads: Heads
     thresholds: Floats
@@ -36,13 +38,13 @@ class Trained:
 
 
 class Trainer:
-    def __init__(self, network: Network, training: Training, engine: Engine, feed: Feed) -> None:
+    def __init__(self, network: Network, training: Training, engine: Engine, feed: DataFeed) -> None:
         self._network, self._training, self._engine, self._feed = network, training, engine, feed
         self._checkpoint = Checkpoint(training.checkpoint)
         self._histories, self._resumed = self._checkpoint.read()
-        self._hopeless = False
+        self._pruned = False
 
-    def train(self) -> Trained:
+    def train(self) -> TrainedEnsemble:
         network, training = self._network, self._training
         splits = training.splits if network.inner_splits == "all" else training.splits[:1]
         whole = len(splits) == 1 and np.array_equal(np.sort(splits[0].train), np.sort(training.final))
@@ -51,7 +53,7 @@ class Trainer:
         splits = splits if refit else splits[:1]
         histories: list[History] = []
         for split in splits:
-            if not self._hopeless:
+            if not self._pruned:
                 # Later splits go as far as the first did, so that every epoch is judged on the same subjects.
                 epochs = len(histories[0].loss) if histories else network.epochs
                 histories.append(self._run(len(histories), split.train, epochs, split.validation, keep=not refit))
@@ -60,14 +62,14 @@ class Trainer:
         if refit:
             self._run(len(histories), training.final, best + 1)
         heads = self._heads(training.final if refit else splits[0].train)
-        examined = np.concatenate([split.validation for split in splits[: len(histories)]])
-        chances = np.concatenate([history.chances[best] for history in histories])
+        validation = np.concatenate([split.validation for split in splits[: len(histories)]])
+        probabilities = np.concatenate([history.probabilities[best] for history in histories])
         loss = mean_curve([history.loss for history in histories])
         sign, name = (-1, "loss") if network.validation_score == "loss" else (1, _score_name(heads))
-        return Trained(
+        return TrainedEnsemble(
             self._engine.read() if refit else histories[0].kept[best],
             heads,
-            heads.thresholds(chances, training.values[examined], network.threshold),
+            heads.thresholds(probabilities, training.values[validation], network.threshold),
             (Choice("epochs", best + 1, at_edge=best + 1 == network.epochs > 1),),
             (Curve(tuple(loss.tolist()), tuple((sign * scores).tolist()), name),),
         )
@@ -84,22 +86,22 @@ class Trainer:
             self._engine.load(self._resumed)
             self._resumed = {}
         history, heads = self._histories[run], self._heads(subjects)
-        wanted = heads.encode(training.values)
-        learn = self._feed.learner(subjects, wanted)
-        examine = None if validation is None else self._feed.examiner(validation)
+        observed = heads.encode(training.values)
+        train_epoch = self._feed.epoch_trainer(subjects, observed)
+        validate = None if validation is None else self._feed.validator(validation)
         for epoch in range(epochs):
             if epoch == len(history.loss):
-                history.loss.append(self._finite(learn(epoch, self._generator(run, epoch + 1)), epoch))
-                if examine:
-                    outputs = examine()
+                history.loss.append(self._finite(train_epoch(epoch, self._generator(run, epoch + 1)), epoch))
+                if validate:
+                    outputs = validate()
                     self._finite(float(np.abs(outputs).max(initial=0)), epoch)
-                    history.score.append(heads.score(outputs, wanted[validation], network.validation_score))
-                    history.chances.append(heads.chances(outputs))
+                    history.score.append(heads.score(outputs, observed[validation], network.validation_score))
+                    history.probabilities.append(heads.probabilities(outputs))
                 if keep:
                     kept = candidates(history.score, network.smoothing)
                     history.kept = {one: history.kept.get(one) or self._engine.read() for one in kept}
                 if self._checkpoint.due:
-                    self._checkpoint.write(self._histories, self._engine.read(slots=True))
+                    self._checkpoint.write(self._histories, self._engine.read(with_optimizer=True))
             if self._should_stop(run, epoch, epochs, history.score[: epoch + 1]):
                 break
         return history
@@ -107,11 +109,11 @@ class Trainer:
     def _should_stop(self, run: int, epoch: int, epochs: int, scores: list[float]) -> bool:
         """Reports the epoch. Only the first run can stop early."""
         network = self._network
-        hopeless = self._training.report(Epoch(epoch + 1, epochs, None if run else max(scores)))
+        pruned = self._training.report(Epoch(epoch + 1, epochs, None if run else max(scores)))
         if run:
             return False
-        self._hopeless = hopeless
-        return hopeless or 0 < network.patience <= epoch - best_epoch(scores, network.smoothing)
+        self._pruned = pruned
+        return pruned or 0 < network.patience <= epoch - best_epoch(scores, network.smoothing)
 
     def _heads(self, subjects: Indices) -> Heads:
         return Heads.estimate(self._training.targets, self._training.values[subjects])

@@ -13,8 +13,8 @@ from .heads import Heads
 from .network import Network
 from .scaling import Scaling
 from .schedule import rates
-from .trainer import Trained, Trainer
-from .updates import Settings
+from .trainer import TrainedEnsemble, Trainer
+from .updates import Hyperparameters
 
 
 def fit(network: Network, training: Training, laplacian: Callable[[Edges], Edges]) -> Predictor:
@@ -34,35 +34,37 @@ def fit(network: Network, training: Training, laplacian: Callable[[Edges], Edges
         del edges
         trained = Trainer(network, training, engine, WholeGraph(network, engine, scaled, graph)).train()
         engine.load(trained.weights)
-        return _Fitted(nodes, engine.outputs(scaled, graph), trained, device)
+        return GraphPredictor(nodes, engine.outputs(scaled, graph), trained, device)
 
 
 class WholeGraph:
-    """An epoch is one step."""
+    """Supplies all subjects and their graph at once, so an epoch is one step."""
 
     def __init__(self, network: Network, engine: Engine, edges: Edges, laplacian: Edges) -> None:
         self._network, self._engine, self._features = network, engine, (edges, laplacian)
 
-    def learner(self, subjects: Indices, wanted: Edges) -> Callable[[int, np.random.Generator], float]:
+    def epoch_trainer(self, subjects: Indices, observed: Edges) -> Callable[[int, np.random.Generator], float]:
         nodes: int = self._features[0].shape[0]
-        masked = np.full((nodes, wanted.shape[1]), np.nan, np.float32)
-        masked[subjects] = wanted[subjects]
+        masked = np.full((nodes, observed.shape[1]), np.nan, np.float32)
+        masked[subjects] = observed[subjects]
         targets, everyone = ops.convert_to_tensor(masked), ops.ones((1, nodes, 1))
-        settings = Settings(*map(ops.convert_to_tensor, Settings.of(self._network)))
+        hyperparameters = Hyperparameters(*map(ops.convert_to_tensor, Hyperparameters.of(self._network)))
 
-        def learn(epoch: int, generator: np.random.Generator) -> float:
+        def train_epoch(epoch: int, generator: np.random.Generator) -> float:
             key, one = generator.integers(2**32, size=1, dtype=np.uint32), np.array(1, np.int32)
             plan = Steps(one, one[None], everyone, key, rates(self._network, epoch, 1))
-            return self._engine.train(self._features, targets, plan, settings) / nodes
+            return self._engine.train(self._features, targets, plan, hyperparameters) / nodes
 
-        return learn
+        return train_epoch
 
-    def examiner(self, subjects: Indices) -> Callable[[], Edges]:
+    def validator(self, subjects: Indices) -> Callable[[], Edges]:
         return lambda: self._engine.outputs(*self._features)[:, subjects]
 
 
-class _Fitted(Predictor):
-    def __init__(self, nodes: dict[bytes, int], outputs: Edges, trained: Trained, device: str) -> None:
+class GraphPredictor(Predictor):
+    """A trained GCNN, which holds the outputs for every subject of its graph."""
+
+    def __init__(self, nodes: dict[bytes, int], outputs: Edges, trained: TrainedEnsemble, device: str) -> None:
         self._nodes, self._outputs, self._heads, self._thresholds = nodes, outputs, trained.heads, trained.thresholds
         self.chosen, self.curves, self.device = trained.chosen, trained.curves, device
 
@@ -74,5 +76,5 @@ class _Fitted(Predictor):
 
 
 def _identities(connectomes: Connectomes) -> list[bytes]:
-    """By content, which holds across views and cohorts."""
+    """A digest of each subject's edges. Unlike a position, it identifies the subject in any cohort."""
     return [xxh3_128_digest(row.data) for part in connectomes.chunks() for row in connectomes[part].edges]

@@ -9,7 +9,7 @@ import numpy as np
 from harness import Edges
 
 Weights = dict[str, Edges]
-"""By name. Each array has the ensemble's members as its first axis."""
+"""The arrays by name. Each has the ensemble's members as its first axis."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def batch_norm(name: str, units: int) -> list[Weight]:
 
 
 def initial(weights: Iterable[Weight], members: int, generator: np.random.Generator) -> Weights:
-    """Drawn with NumPy, so that every back end and device starts from the same values."""
+    """The starting weights. They are drawn with NumPy, so they are the same on every back end and device."""
     drawn = {}
     for weight in weights:
         shape = (members, *weight.shape)

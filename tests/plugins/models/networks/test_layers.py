@@ -99,12 +99,12 @@ def test_the_loss_is_the_mean_over_known_targets_of_present_subjects():
     from harness_plugins.models.networks.updates import loss
 
     outputs = np.random.default_rng(0).standard_normal((1, 4, 4), np.float32)
-    wanted = np.array([[[1, 0, 0, 1], [np.nan, 1, 0, 0], [2, np.nan, np.nan, np.nan], [9, 0, 1, 0]]], np.float32)
+    observed = np.array([[[1, 0, 0, 1], [np.nan, 1, 0, 0], [2, np.nan, np.nan, np.nan], [9, 0, 1, 0]]], np.float32)
     present = np.array([[1], [1], [1], [0]], np.float32)
     logs = outputs[0, :, 1:] - np.log(np.exp(outputs[0, :, 1:]).sum(axis=1, keepdims=True))
     terms = (outputs[0, 0, 0] - 1) ** 2, (outputs[0, 2, 0] - 2) ** 2, -logs[0, 2], -logs[1, 0]
     tensor = ops.convert_to_tensor(outputs)
-    np.testing.assert_allclose(loss(tensor, wanted, present, (1, 3)), [np.mean(terms)], rtol=1e-5)
-    gradient = np.asarray(ops.grad(loss)(tensor, wanted, present, (1, 3)))
-    np.testing.assert_array_equal(gradient[0] == 0, np.isnan(wanted[0]) | (present == 0))
-    assert np.asarray(loss(tensor, wanted * np.nan, present, (1, 3))) == 0
+    np.testing.assert_allclose(loss(tensor, observed, present, (1, 3)), [np.mean(terms)], rtol=1e-5)
+    gradient = np.asarray(ops.grad(loss)(tensor, observed, present, (1, 3)))
+    np.testing.assert_array_equal(gradient[0] == 0, np.isnan(observed[0]) | (present == 0))
+    assert np.asarray(loss(tensor, observed * np.nan, present, (1, 3))) == 0

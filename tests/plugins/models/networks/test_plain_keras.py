@@ -42,7 +42,7 @@ def test_outputs_losses_and_updates_equal_plain_keras(name):
     network = NETWORKS[name].model_copy(update={"dropout": 0, "batch_size": 8})
     generator, everyone = np.random.default_rng(0), np.arange(SUBJECTS)
     edges = generator.standard_normal((SUBJECTS, EDGES), np.float32) / 3
-    wanted = generator.standard_normal((SUBJECTS, OUTPUTS), np.float32)
+    observed = generator.standard_normal((SUBJECTS, OUTPUTS), np.float32)
     start = initial(network.weights(EDGES, OUTPUTS), network.ensemble, generator)
     ours = engine.engine_for(network, EDGES, (1,) * OUTPUTS, "cpu")
     ours.load(start)
@@ -52,19 +52,19 @@ def test_outputs_losses_and_updates_equal_plain_keras(name):
     else:
         laplacian, train, size, subjects = None, everyone, 8, Connectomes.of(edges)
         feed = batched.Batches(network, ours, subjects, scaling.Scaling.estimate(subjects, "raw"))
-    learn = feed.learner(train, wanted)
+    learn = feed.epoch_trainer(train, observed)
     losses = [learn(epoch, InOrder()) for epoch in range(3)]
 
     theirs = plain.with_weights(plain.build(network, REGIONS, OUTPUTS, laplacian), network, start, member=-1)
     x, shares = plain.inputs(network, edges, REGIONS), np.isin(everyone, train) * SUBJECTS / len(train)
     history = plain.compiled(theirs, network, -(-SUBJECTS // size)).fit(
-        x, wanted, sample_weight=shares, batch_size=size, epochs=3, shuffle=False, verbose=0
+        x, observed, sample_weight=shares, batch_size=size, epochs=3, shuffle=False, verbose=0
     )
     weights = ours.read()
     assert weights.keys() == plain.variables(theirs).keys()
     for key, variable in plain.variables(theirs).items():
         arranged = plain.arranged(network, weights[key][-1], variable.shape)
         np.testing.assert_allclose(arranged, variable.numpy(), atol=3e-5, err_msg=key)
-    np.testing.assert_allclose(feed.examiner(everyone)()[-1], np.asarray(theirs(x)), atol=1e-4)
+    np.testing.assert_allclose(feed.validator(everyone)()[-1], np.asarray(theirs(x)), atol=1e-4)
     if not (network.l2 or network.weight_decay or network.ensemble > 1):
         np.testing.assert_allclose(losses, history.history["loss"], rtol=1e-4)

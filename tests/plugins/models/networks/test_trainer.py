@@ -110,7 +110,7 @@ def test_the_epoch_comes_from_the_inner_splits_and_the_refit_sees_all(folds):
         assert np.array_equal(one[:, 0], two[:, 0]) != refit
 
 
-def test_a_hopeless_trial_stops_with_what_it_has_learned(holdout):
+def test_a_pruned_trial_stops_with_what_it_has_learned(holdout):
     reports = []
     fitted = fnn().fit(replace(holdout, report=lambda epoch: reports.append(epoch) or epoch.number == 4))
     assert len(reports) == len(fitted.curves[0].loss) == 4
