@@ -1,5 +1,6 @@
 """Makes a `Model` of anything with scikit-learn's `fit(X, y)` and `predict(X)`."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +14,11 @@ from .nesting import owners, parts
 from .resampling import fit_by_groups
 
 _KINDS: dict[str | None, tuple[Kind, ...]] = {"regressor": ("continuous",), "classifier": ("class",)}
+_MIXINS = {"RegressorMixin": "regressor", "ClassifierMixin": "classifier"}
 
 
 def as_model(made: object) -> Model:
+    """What a factory has `made`, as a `Model`. Raises `InputError` where it cannot be one."""
     try:
         model = made if isinstance(made, Model) else _from_estimator(made)
         if not isinstance(model.traits, Traits):
@@ -35,14 +38,48 @@ def _from_estimator(made: object) -> Model:
             f"its factory gave a {type(made).__name__}. It must give a harness.Model, or an object with fit(X, y) and "
             "predict(X)."
         )
-    for part in parts(made).values():
-        # scikit-learn checks its parameters only once fitting, and we promise to before.
-        if not isinstance(part, type) and hasattr(part, "_parameter_constraints") and hasattr(part, "_validate_params"):
-            part._validate_params()
+    _check_parameters(made)
     return EstimatorModel(estimator=made)
 
 
+def _check_parameters(estimator: object) -> None:
+    """Raise scikit-learn's own error for a parameter that it would refuse.
+
+    It checks parameters only at the start of `fit`. So a copy is fitted to no subjects, which fails at once, with that
+    check and without it. An error that only the check gives is about a parameter. Nobody else's `fit` is called.
+    """
+    for part in parts(estimator).values():
+        if _fits(part) and all(_is_from_scikit_learn(one.fit) for one in parts(part).values() if _fits(one)):
+            error = _error_on_no_subjects(part, checked=True)
+            if error and type(error) is not type(_error_on_no_subjects(part, checked=False)):
+                raise error
+
+
+def _fits(part: object) -> bool:
+    return hasattr(part, "fit") and not isinstance(part, type)
+
+
+def _is_from_scikit_learn(definition: object) -> bool:
+    return str(getattr(definition, "__module__", "")).startswith("sklearn.")
+
+
+def _error_on_no_subjects(estimator: object, checked: bool) -> Exception | None:
+    from sklearn import clone, config_context
+
+    try:
+        with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=not checked):
+            copy = clone(estimator)
+            for part in owners(copy, "n_jobs").values():
+                part.n_jobs = None if isinstance(part.n_jobs, int) else part.n_jobs  # It must start no processes.
+            copy.fit(np.empty((0, 1)), np.empty(0))
+    except Exception as error:
+        return error
+    return None
+
+
 class EstimatorModel(Model):
+    """A model that fits `estimator` to one target at a time."""
+
     estimator: Any
 
     @property
@@ -50,7 +87,9 @@ class EstimatorModel(Model):
         try:
             role = self.estimator.__sklearn_tags__().estimator_type
         except AttributeError:
-            role = getattr(self.estimator, "_estimator_type", None)
+            # A mixin has no tags without BaseEstimator. Bases are compared by name, so that nothing is imported.
+            bases = (base.__name__ for base in type(self.estimator).__mro__ if _is_from_scikit_learn(base))
+            role = next((_MIXINS[name] for name in bases if name in _MIXINS), None)
         return Traits(kinds=_KINDS.get(role, Traits.kinds), one_target=True)
 
     def memory(self, workload: Workload) -> int:
@@ -63,11 +102,11 @@ class EstimatorModel(Model):
         for part in owners(self.estimator, "decision_function_shape").values():
             part.decision_function_shape = "ovr"  # A score for each class, not for each pair. It changes no fit.
         fit_by_groups(self.estimator, training.connectomes[rows].edges, values, training.groups[rows], training.seed)
-        return _Fitted(self.estimator, target)
+        return _EstimatorPredictor(self.estimator, target)
 
 
 @dataclass
-class _Fitted(Predictor):
+class _EstimatorPredictor(Predictor):
     estimator: Any
     target: Target
 

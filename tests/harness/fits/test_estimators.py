@@ -1,7 +1,9 @@
 from dataclasses import dataclass
+from inspect import signature
 
 import numpy as np
 import pytest
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.ensemble import RandomForestRegressor, StackingRegressor, VotingRegressor
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
@@ -9,6 +11,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils import all_estimators
 
 import harness
 from harness.fits.estimators import as_model
@@ -108,3 +111,58 @@ def test_a_cv_within_a_wrapper_that_passes_all_subjects_on_keeps_groups_whole(wr
     _fit(make_pipeline(wrap(inner), Ridge()), groups=groups)
     assert len(inner.cv) == 5
     assert not any(set(groups[train]) & set(groups[held]) for train, held in inner.cv)
+
+
+class Unfinished(Ridge):
+    def fit(self, X, y):
+        raise NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("estimator", "parameter"),
+    [
+        (Ridge(alpha=-1), "alpha"),
+        (make_pipeline(StandardScaler(with_mean="no"), Ridge()), "with_mean"),
+        (make_pipeline(Unfinished(), SVC(kernel="round")), "kernel"),
+        (GridSearchCV(RandomForestRegressor(0), {}), "n_estimators"),
+        (GridSearchCV(Ridge(), {}, n_jobs="all"), "n_jobs"),
+    ],
+)
+def test_a_bad_parameter_at_any_depth_is_refused_before_any_fit(estimator, parameter):
+    with pytest.raises(harness.InputError, match=f"'{parameter}' parameter"):
+        as_model(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_no_stock_estimator_is_refused_or_changed_by_the_check_of_its_parameters():
+    stock = [
+        kind()
+        for _, kind in all_estimators(["regressor", "classifier"])
+        if all(parameter.default is not parameter.empty for parameter in signature(kind).parameters.values())
+    ]
+    assert len(stock) > 50
+    for estimator in stock:
+        if "estimator" in estimator.get_params():
+            estimator.set_params(estimator=LogisticRegression())
+        before = set(vars(estimator))
+        assert set(vars(as_model(estimator).estimator)) == before
+
+
+def test_the_check_of_parameters_runs_no_fit_but_scikit_learns():
+    calls = []
+
+    class Own(Ridge):
+        def fit(self, X, y):
+            calls.append(len(X))
+
+    as_model(Own())
+    as_model(make_pipeline(Own()))
+    assert calls == []
+
+
+@pytest.mark.parametrize(
+    ("bases", "kinds"),
+    [((RegressorMixin,), ("continuous",)), ((ClassifierMixin,), ("class",)), ((), ("continuous", "class"))],
+)
+def test_a_mixin_alone_gives_the_kind_of_target(bases, kinds):
+    assert as_model(type("Own", (*bases, Plain), {})()).traits.kinds == kinds

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor, StackingClassifier, StackingRegressor
+from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor, StackingClassifier, StackingRegressor, VotingRegressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LassoCV, Ridge, RidgeClassifierCV, RidgeCV
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsOneClassifier
@@ -89,3 +90,31 @@ def test_a_cv_that_the_groups_cannot_reach_is_refused_only_where_there_are_group
         fit_by_groups(AdaBoostRegressor(RidgeCV(), n_estimators=2), EDGES, SCORE, np.arange(90) // 3, seed=0)
     fit_by_groups(boosted := AdaBoostRegressor(RidgeCV(), n_estimators=2), EDGES, SCORE, np.arange(90), seed=0)
     assert boosted.score(EDGES, SCORE) > 0.99
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(AdaBoostRegressor(RidgeCV())),
+        VotingRegressor([("reached", BaggingRegressor(RidgeCV())), ("not", AdaBoostRegressor(RidgeCV()))]),
+        GridSearchCV(StackingRegressor([("ridge", Ridge())]), {"passthrough": [False]}),
+    ],
+)
+def test_one_cv_that_the_groups_cannot_reach_is_refused_at_any_depth(estimator):
+    with pytest.raises(harness.InputError, match="cannot be given the groups"):
+        fit_by_groups(estimator, EDGES, SCORE, np.arange(90) // 3, seed=0)
+
+
+def test_the_groups_reach_a_cv_within_a_transformer_within_a_search():
+    search = GridSearchCV(make_pipeline(SelectFromModel(LassoCV()), Ridge()), {"ridge__alpha": [0.1]})
+    fit_by_groups(search, EDGES, SCORE, np.arange(90) // 3, seed=0)
+    assert search.score(EDGES, SCORE) > 0.99
+
+
+def test_an_estimators_own_error_about_groups_is_not_taken_for_ours():
+    class Broken(Ridge):
+        def fit(self, X, y):
+            raise TypeError("its groups of edges are wrong")
+
+    with pytest.raises(TypeError, match="groups of edges"):
+        fit_by_groups(StackingRegressor([("a", RidgeCV()), ("broken", Broken())]), EDGES, SCORE, np.arange(90) // 3, 0)
