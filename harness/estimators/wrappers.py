@@ -42,6 +42,11 @@ class PluginEstimator(PluginParameters):
         tags.input_tags.three_d_array = True
         return tags
 
+    @property
+    def model_environment(self) -> tuple[str, ...]:
+        """The model's `Traits.environment`, which belongs in the cache key of a plugin that builds on it."""
+        return self._make_model().traits.environment
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictors_")
 

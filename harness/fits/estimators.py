@@ -90,7 +90,10 @@ class EstimatorModel(Model):
             # A mixin has no tags without BaseEstimator. Bases are compared by name, so that nothing is imported.
             bases = (base.__name__ for base in type(self.estimator).__mro__ if _is_from_scikit_learn(base))
             role = next((_MIXINS[name] for name in bases if name in _MIXINS), None)
-        return Traits(kinds=_KINDS.get(role, Traits.kinds), one_target=True)
+        # A part that `harness.estimator` made may depend on more than its code, such as on a back end.
+        within = [part for part in parts(self.estimator).values() if _fits(part)]
+        environment = tuple(line for part in within for line in getattr(part, "model_environment", ()))
+        return Traits(kinds=_KINDS.get(role, Traits.kinds), one_target=True, environment=environment)
 
     def memory(self, workload: Workload) -> int:
         return 20 * workload.subjects * workload.edges

@@ -25,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import harness
+from harness.fits.estimators import as_model
 from harness.fits.resampling import fit_by_groups
 
 RNG = np.random.default_rng(0)
@@ -308,3 +309,10 @@ def test_the_device_and_the_threads_are_checked_and_reach_the_model(trainings):
     assert (trainings[0].device, trainings[0].threads) == ("auto", 3)
     with pytest.raises(ValueError, match="threads: expected greater than 0"):
         harness.estimator(Spy, threads=-1).fit(EDGES, SCORE)
+
+
+def test_the_back_end_of_an_inner_network_is_part_of_the_outer_models_cache_key(monkeypatch):
+    outer = as_model(make_pipeline(StandardScaler(), harness.estimator("fnn")))
+    for backend in "jax", "tensorflow":
+        monkeypatch.setenv("KERAS_BACKEND", backend)
+        assert outer.traits.environment[0].startswith(backend)
