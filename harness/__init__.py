@@ -3,6 +3,7 @@
 from .api.bench import bench
 from .api.evaluate import evaluate
 from .api.verify import verify
+from .estimators import estimator
 from .interface.arrays import Edges, Floats, Indices, Mask
 from .interface.connectomes import Connectomes, region_count
 from .interface.datasets import Cohort, Dataset, Request
@@ -41,7 +42,8 @@ __all__ = [
     "Estimate", "Evidence", "Factories", "Faults", "Floats", "GivenSplit", "Grid", "Indices", "InnerSplit",
     "InputError", "Mask", "Metric", "Model", "OneOrMore", "Options", "Predictions", "Predictor", "Request", "Scored",
     "State", "Table", "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError",
-    "Workload", "WrittenNumber", "bench", "check_memory", "check_shape", "evaluate", "hookimpl", "in_threads",
-    "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects",
-    "read_table", "reading", "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
+    "Workload", "WrittenNumber", "bench", "check_memory", "check_shape", "estimator", "evaluate", "hookimpl",
+    "in_threads", "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines",
+    "read_subjects", "read_table", "reading", "region_count", "subject_key", "suggest", "untimed", "verify",
+    "write_atomically",
 ]  # fmt: skip

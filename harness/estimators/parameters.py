@@ -51,7 +51,7 @@ class PluginParameters(BaseEstimator):  # type: ignore[misc]
         """A class named after the plugin. scikit-learn reads the parameters from its constructor's signature."""
         if taken := [option for option in plugin.defaults if hasattr(cls, option)]:
             raise InputError(
-                f'"{plugin.entry.name}" cannot be a scikit-learn estimator, because its option "{taken[0]}" has the '
+                f'"{plugin.name}" cannot be a scikit-learn estimator, because its option "{taken[0]}" has the '
                 "name of an estimator's method. Give the option another name."
             )
 
@@ -64,8 +64,8 @@ class PluginParameters(BaseEstimator):  # type: ignore[misc]
             if name.isidentifier() and not keyword.iskeyword(name)
         ]
         vars(__init__)["__signature__"] = Signature([Parameter("self", Parameter.POSITIONAL_ONLY), *declared])
-        members = {"__init__": __init__, "__doc__": plugin.entry.factory.__doc__, "__module__": cls.__module__}
-        return type(plugin.entry.name, (cls,), members | {"_plugin": plugin})
+        members = {"__init__": __init__, "__doc__": plugin.factory.__doc__, "__module__": cls.__module__}
+        return type(plugin.name, (cls,), members | {"_plugin": plugin})
 
     def __getattr__(self, name: str) -> Any:
         if name in self._plugin.defaults:
@@ -84,10 +84,10 @@ class PluginParameters(BaseEstimator):  # type: ignore[misc]
         """Set parameters. An unknown name is refused at once, and a wrong value by `fit`."""
         valid = [*self._plugin.defaults, *_OWN_PARAMETERS]
         unknown = [name for name in parameters if name.partition("__")[0] not in valid]
-        if unknown and self._plugin.entry.options is not None:
+        if unknown and not self._plugin.takes_any_option:
             with as_value_errors():
                 advice = suggest(unknown[0], valid)
-                raise InputError(f'"{self._plugin.entry.name}" has no such option. {advice}', key=unknown[0])
+                raise InputError(f'"{self._plugin.name}" has no such option. {advice}', key=unknown[0])
         self.__dict__.update({name: parameters[name] for name in unknown})
         super().set_params(**parameters)
         return self
@@ -108,7 +108,7 @@ class PluginParameters(BaseEstimator):  # type: ignore[misc]
 
     def _given_options(self) -> dict[str, Any]:
         """The plugin's options that the caller has set."""
-        takes_any = self._plugin.entry.options is None
+        takes_any = self._plugin.takes_any_option
         return {
             name: value
             for name, value in vars(self).items()

@@ -1,9 +1,8 @@
 """The model plugin behind an estimator: its options, their defaults, and whether it can be an estimator."""
 
-import copy
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +12,8 @@ from pydantic import BaseModel
 from ..fits.estimators import as_model
 from ..interface.faults import InputError, listing
 from ..interface.models import Kind, Model
-from ..registry.discovery import Entry, Registry
-from ..registry.sources import Source
+from ..registry.discovery import Plugin, Registry
+from ..registry.sources import PluginSource
 
 NameOrFactory = str | Callable[..., object]
 
@@ -23,25 +22,36 @@ NameOrFactory = str | Callable[..., object]
 class WrappedPlugin:
     reference: NameOrFactory
     """What the caller named it by. A pickle holds this."""
-    entry: Entry
+    factory: Callable[..., object]
+    plugin: Plugin = field(compare=False)
 
     @classmethod
     def find(cls, reference: NameOrFactory) -> "WrappedPlugin":
         if isinstance(reference, str):
-            return cls(reference, Registry.of(None).entry("models", reference))
-        if not callable(reference):
+            plugin = Registry.of(None).plugin("models", reference)
+        elif callable(reference):
+            name = getattr(reference, "__name__", "model")
+            plugin = Plugin("models", name, PluginSource("the caller"), loaded=reference)
+        else:
             raise InputError(f"expected a model's name or its class, and got a {type(reference).__name__} object.")
-        name = getattr(reference, "__name__", "model")
-        return cls(reference, Entry("models", name, reference, Source("the caller")))
+        return cls(reference, plugin.factory, plugin)
+
+    @property
+    def name(self) -> str:
+        return self.plugin.name
+
+    @cached_property
+    def takes_any_option(self) -> bool:
+        return self.plugin.option_names is None
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """The declared default of each option, or None where it has no fixed one."""
-        factory = self.entry.factory
+        factory = self.factory
         if isinstance(factory, type) and issubclass(factory, BaseModel):
             return {
-                field.alias or name: None if field.is_required() or field.default_factory else field.default
-                for name, field in factory.model_fields.items()
+                one.alias or name: None if one.is_required() or one.default_factory else one.default
+                for name, one in factory.model_fields.items()
             }
         return {
             name: None if parameter.default is parameter.empty else parameter.default
@@ -51,7 +61,7 @@ class WrappedPlugin:
 
     def value_in_effect(self, option: str, given: Mapping[str, Any]) -> Any:
         """The value of an `option` that is not among the `given`. It may depend on them, as it does on a preset."""
-        factory = self.entry.factory
+        factory = self.factory
         if isinstance(factory, type) and issubclass(factory, BaseModel):
             fields = dict(zip(self.defaults, factory.model_fields, strict=True))
             try:
@@ -62,7 +72,7 @@ class WrappedPlugin:
 
     def make_model(self, options: Mapping[str, Any], kind: Kind) -> Model:
         """A new model. Raises `InputError` where it cannot learn this `kind` of target from `X` and `y` alone."""
-        model, name = as_model(self._call_factory(options)), self.entry.name
+        model, name = as_model(self._call_factory(options)), self.name
         traits = model.traits
         needs = {
             "the test subjects' connectomes while it trains": traits.transductive,
@@ -81,7 +91,7 @@ class WrappedPlugin:
     def _call_factory(self, options: Mapping[str, Any]) -> object:
         # A grid of parameters often holds NumPy's types, where the benchmarks file has Python's.
         plain = {
-            option: value.tolist() if isinstance(value, np.ndarray | np.generic) else copy.deepcopy(value)
+            option: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
             for option, value in options.items()
         }
-        return self.entry.make(plain)
+        return self.plugin.with_options(plain).make()

@@ -1,7 +1,7 @@
 """The regressor and the classifier that run a model plugin."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -63,7 +63,7 @@ class PluginEstimator(PluginParameters):
         traits, seed = self._make_model().traits, _seed(self.random_state)
         if traits.matrices and not connectomes.regions:
             raise InputError(
-                f'"{self._plugin.entry.name}" needs matrices, and no matrix has {edges.shape[1]:,} edges. Give it '
+                f'"{self._plugin.name}" needs matrices, and no matrix has {edges.shape[1]:,} edges. Give it '
                 "subjects x regions x regions, or the edges below the diagonal.",
                 key="X",
             )
@@ -167,7 +167,7 @@ def _empty_estimator(reference: NameOrFactory, kind: Kind) -> PluginEstimator:
     return _estimator_class(bases[kind], WrappedPlugin.find(reference))()
 
 
-@cache
+@lru_cache
 def _estimator_class(base: type[PluginEstimator], plugin: WrappedPlugin) -> type[PluginEstimator]:
     return base.subclass_for(plugin)
 
