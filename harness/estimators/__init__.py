@@ -29,7 +29,7 @@ def estimator(name: str | Callable[..., object], /, *, kind: Kind = "continuous"
 
     Raises:
         InputError: The name or an option is wrong, or the model needs more than `X` and `y`: the test subjects,
-            phenotypes, time series or several views.
+            phenotypes or time series. A model that can take several views receives `X` as its only one.
 
     Example:
         >>> import harness

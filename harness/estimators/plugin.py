@@ -78,7 +78,6 @@ class WrappedPlugin:
             "the test subjects' connectomes while it trains": traits.transductive,
             f"the phenotypes {listing(traits.columns)}": bool(traits.columns),
             "time series": traits.timeseries,
-            "several views": traits.several_views,
         }
         if needed := " and ".join(need for need, applies in needs.items() if applies):
             raise InputError(

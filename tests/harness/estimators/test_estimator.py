@@ -266,7 +266,7 @@ def test_pickles_open_in_a_new_process_which_imports_scikit_learn_only_then():
         ("gcnn", {}, "needs the test subjects' connectomes"),
         ("covariates", {"columns": "age"}, 'needs the phenotypes "age"'),
         (Spy, {"declared": harness.Traits(timeseries=True)}, "needs time series"),
-        (Spy, {"declared": harness.Traits(several_views=True)}, "needs several views"),
+        ("krr", {"view": ["aal", "cc200"]}, 'view: "krr" has no such option'),
         (Spy, {"declared": harness.Traits(kinds=("class",))}, "takes no continuous targets"),
         (Spy(), {}, "name or its class"),
         (lambda score=1: Spy(), {}, 'option "score" has the name'),
@@ -316,3 +316,9 @@ def test_the_back_end_of_an_inner_network_is_part_of_the_outer_models_cache_key(
     for backend in "jax", "tensorflow":
         monkeypatch.setenv("KERAS_BACKEND", backend)
         assert outer.traits.environment[0].startswith(backend)
+
+
+def test_a_model_that_can_take_several_views_receives_one(trainings):
+    harness.estimator(Spy, declared=harness.Traits(several_views=True)).fit(EDGES, SCORE)
+    (view,) = trainings[0].connectomes.views.values()
+    np.testing.assert_array_equal(view.edges, EDGES)
