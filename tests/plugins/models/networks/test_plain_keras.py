@@ -9,7 +9,7 @@ from harness_plugins.models.fnn import FNN
 from harness_plugins.models.gcnn import GCNN
 from harness_plugins.models.networks.weights import initial
 
-SUBJECTS, REGIONS, OUTPUTS = 21, 7, 3
+SUBJECTS, REGIONS, EDGES, OUTPUTS = 21, 7, 21, 3
 # Rates are large, so that a wrong gradient shows in the weights.
 NETWORKS = {
     "fnn with sgd, l2 and decay": FNN(preset="he2020-hcp", layers=[5, 4], learning_rate=0.05, decay=0.3),
@@ -41,10 +41,10 @@ def test_outputs_losses_and_updates_equal_plain_keras(name):
     # Batches of 8, 8 and 5.
     network = NETWORKS[name].model_copy(update={"dropout": 0, "batch_size": 8})
     generator, everyone = np.random.default_rng(0), np.arange(SUBJECTS)
-    edges = generator.standard_normal((SUBJECTS, 21), np.float32) / 3
-    wanted = generator.standard_normal((SUBJECTS, OUTPUTS), np.float32)
-    start = initial(network.weights(REGIONS, OUTPUTS), network.ensemble, generator)
-    ours = engine.engine_for(network, REGIONS, (1,) * OUTPUTS, "cpu")
+    edges = generator.standard_normal((SUBJECTS, EDGES), np.float32) / 3
+    observed = generator.standard_normal((SUBJECTS, OUTPUTS), np.float32)
+    start = initial(network.weights(EDGES, OUTPUTS), network.ensemble, generator)
+    ours = engine.engine_for(network, EDGES, (1,) * OUTPUTS, "cpu")
     ours.load(start)
     if network.traits.transductive:
         laplacian, train, size = network.laplacian(edges), everyone[:15], SUBJECTS
@@ -52,19 +52,19 @@ def test_outputs_losses_and_updates_equal_plain_keras(name):
     else:
         laplacian, train, size, subjects = None, everyone, 8, Connectomes.of(edges)
         feed = batched.Batches(network, ours, subjects, scaling.Scaling.estimate(subjects, "raw"))
-    learn = feed.learner(train, wanted)
+    learn = feed.epoch_trainer(train, observed)
     losses = [learn(epoch, InOrder()) for epoch in range(3)]
 
     theirs = plain.with_weights(plain.build(network, REGIONS, OUTPUTS, laplacian), network, start, member=-1)
     x, shares = plain.inputs(network, edges, REGIONS), np.isin(everyone, train) * SUBJECTS / len(train)
     history = plain.compiled(theirs, network, -(-SUBJECTS // size)).fit(
-        x, wanted, sample_weight=shares, batch_size=size, epochs=3, shuffle=False, verbose=0
+        x, observed, sample_weight=shares, batch_size=size, epochs=3, shuffle=False, verbose=0
     )
     weights = ours.read()
     assert weights.keys() == plain.variables(theirs).keys()
     for key, variable in plain.variables(theirs).items():
         arranged = plain.arranged(network, weights[key][-1], variable.shape)
         np.testing.assert_allclose(arranged, variable.numpy(), atol=3e-5, err_msg=key)
-    np.testing.assert_allclose(feed.examiner(everyone)()[-1], np.asarray(theirs(x)), atol=1e-4)
+    np.testing.assert_allclose(feed.validator(everyone)()[-1], np.asarray(theirs(x)), atol=1e-4)
     if not (network.l2 or network.weight_decay or network.ensemble > 1):
         np.testing.assert_allclose(losses, history.history["loss"], rtol=1e-4)
