@@ -1,53 +1,127 @@
-"""One fit: pick the solver, solve every target at every λ, and keep the best."""
+"""One fit: solve every target at every λ with every mixture of the views, and keep the best."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from harness import Choice, Floats, InputError, Training, missing_patterns
+from harness import Choice, Floats, Indices, InputError, Training, missing_patterns
 
 from ..classes import Criterion
 from ..columns import spans
-from .blocks import Blocks
-from .predictor import Fitted
+from .mixtures import Mixture
+from .predictor import KernelPredictor, Term
 from .problems import Solver, batches
-from .refits import Refits
 from .selection import Selection, best_lambdas, thresholds
+from .sharing import kernels_at_once
+from .solvers import quicker_solvers
+from .threads import side_by_side
 
 
-def fit(training: Training, lambdas: Floats, intercept: bool, select: Selection, criterion: Criterion) -> Fitted:
-    """`lambdas` ascend."""
+class Settings(NamedTuple):
+    lambdas: Floats
+    """They ascend."""
+    intercept: bool
+    select: Selection
+    criterion: Criterion
+
+
+class _KernelFit(NamedTuple):
+    """Every target's fit with one mixture, at its best λ."""
+
+    primal: bool
+    coefficients: Floats
+    """Features x columns, as in `Solution`."""
+    offsets: Floats
+    """By column. The fields below are by target."""
+    thresholds: Floats
+    lambdas: Floats
+    losses: Floats
+    """Infinite where no λ has a unique solution."""
+
+
+def fit(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> KernelPredictor:
+    """Each target takes the mixture with the least inner loss. A tie goes to the earlier one."""
     patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
-    solver = quicker_solver(training, lambdas, intercept, patterns)
-    connectomes, slices = training.connectomes, [span for _, span in spans(training.targets)]
-    coefficients = np.empty((connectomes.edge_count if solver.primal else len(connectomes), slices[-1].stop))
-    offsets, cuts, chosen = np.empty(slices[-1].stop), np.zeros(len(slices)), np.empty(len(slices))
+    missing = np.isnan(training.values[:, [pattern[0] for pattern in patterns]][training.final]).sum(axis=0)
+    at_once = min(len(mixtures), kernels_at_once(len(training.final), training.threads))
+    solvers = quicker_solvers(
+        training, mixtures, settings.lambdas, settings.intercept, missing.tolist(), training.threads // at_once
+    )
+    fits = side_by_side(
+        lambda at: _fit_kernel(training, mixtures[at], solvers[at](), patterns, settings), range(len(mixtures)), at_once
+    )
+    losses = np.array([each.losses for each in fits])
+    if np.isinf(losses).all(axis=0).any():
+        raise InputError(
+            f"the kernel is singular, so λ = {settings.lambdas[-1]:g} has no unique solution. Add a larger value.",
+            key="lambdas",
+        )
+    winners = losses.argmin(axis=0)
+    by_column = np.repeat(winners, [span.stop - span.start for _, span in spans(training.targets)])
+    return KernelPredictor(
+        training.targets,
+        [view.kernel for view in mixtures[0].views],
+        _terms(mixtures, fits, by_column),
+        _picked([each.offsets for each in fits], by_column),
+        _picked([each.thresholds for each in fits], winners),
+        (
+            *_lambda_choices(training, _picked([each.lambdas for each in fits], winners), settings.lambdas),
+            *_weight_choices(training, [mixtures[winner] for winner in winners]),
+        ),
+    )
+
+
+def _fit_kernel(
+    training: Training, kernel: Mixture, solver: Solver, patterns: list[list[int]], settings: Settings
+) -> _KernelFit:
+    slices = [span for _, span in spans(training.targets)]
+    coefficients = np.zeros((int(kernel.width) if solver.primal else len(training.connectomes), slices[-1].stop))
+    offsets, cuts, chosen = np.zeros(slices[-1].stop), np.zeros(len(slices)), np.zeros(len(slices))
+    losses = np.full(len(slices), np.inf)
     for batch in batches(training, patterns, solver.capacity):
         for problem, path in zip(batch, solver.paths(batch), strict=True):
             if not path.regular.any():
-                raise InputError(
-                    f"the kernel is singular, so λ = {lambdas[-1]:g} has no unique solution. Add a larger value.",
-                    key="lambdas",
-                )
-            best = best_lambdas(problem, path, select)
+                continue
+            best, losses[problem.targets] = best_lambdas(problem, path, settings.select)
             solution = path.solution(best[problem.owners])
             columns = np.r_[tuple(slices[target] for target in problem.targets)]
             coefficients[:, columns], offsets[columns] = solution.coefficients, solution.offsets + problem.means
-            chosen[problem.targets] = lambdas[best]
+            chosen[problem.targets] = settings.lambdas[best]
             two_classes = np.array([len(training.targets[target].classes) == 2 for target in problem.targets])
             if two_classes.any():
-                cuts[problem.targets[two_classes]] = thresholds(problem, path, best, two_classes, criterion, intercept)
+                found = thresholds(problem, path, best, two_classes, settings.criterion, settings.intercept)
+                cuts[problem.targets[two_classes]] = found
+    return _KernelFit(solver.primal, coefficients, offsets, cuts, chosen, losses)
+
+
+def _picked(by_mixture: Sequence[Floats], winners: Indices) -> Floats:
+    return np.array(by_mixture)[winners, np.arange(len(winners))]
+
+
+def _terms(mixtures: Sequence[Mixture], fits: Sequence[_KernelFit], winners: Indices) -> list[Term]:
+    """At most one term for each view and form, whichever mixture each column has taken."""
+    terms: dict[tuple[int, bool], Term] = {}
+    for winner in np.unique(winners):
+        mixture, primal, columns = mixtures[winner], fits[winner].primal, winners == winner
+        for view, own in mixture.by_view(fits[winner].coefficients, primal):
+            if (view, primal) not in terms:
+                terms[view, primal] = Term(
+                    view, np.zeros_like(own), None if primal else mixture.views[view].connectomes
+                )
+            np.copyto(terms[view, primal].coefficients, own, where=columns)
+    return list(terms.values())
+
+
+def _lambda_choices(training: Training, chosen: Floats, lambdas: Floats) -> Iterator[Choice]:
     # One λ is no search, and nothing lies below 0.
     ends = {lambdas[0], lambdas[-1]} - {0} if len(lambdas) > 1 else set()
-    choices = tuple(
-        Choice("lambda", value, target.name, value in ends)
-        for target, value in zip(training.targets, chosen.tolist(), strict=True)
-    )
-    return Fitted(training.targets, coefficients, offsets, cuts, None if solver.primal else connectomes, choices)
+    for target, value in zip(training.targets, chosen.tolist(), strict=True):
+        yield Choice("lambda", value, target.name, value in ends)
 
 
-def quicker_solver(training: Training, lambdas: Floats, intercept: bool, patterns: list[list[int]]) -> Solver:
-    """Both give the same answers. The choice rests on sizes and the kernel, never on a target's values."""
-    blocks, refits = Blocks(training, lambdas, intercept), Refits(training, lambdas, intercept)
-    missing = np.isnan(training.values[:, [pattern[0] for pattern in patterns]][training.final]).sum(axis=0)
-    if blocks.applies() and blocks.work(missing.tolist()) < refits.work(missing.tolist()) and blocks.well_posed():
-        return blocks
-    return refits
+def _weight_choices(training: Training, chosen: Sequence[Mixture]) -> Iterator[Choice]:
+    if len(names := list(training.connectomes.views)) > 1:
+        for target, mixture in zip(training.targets, chosen, strict=True):
+            for name, weight in zip(names, mixture.weights, strict=True):
+                yield Choice(f"weights.{name}", weight, target.name)

@@ -31,7 +31,7 @@ class Solution(NamedTuple):
     """A column's prediction is `features @ coefficients + offsets`."""
 
     coefficients: Floats
-    """Features x columns. A feature is the similarity to a training subject, or in the primal form a unit edge."""
+    """Features x columns. A feature is the kernel with a training subject, or in the primal form the kernel's own."""
     offsets: Floats
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from harness import Connectomes, Floats, Indices, Mask, Training
+from harness import Floats, Indices, Mask, Training
 
-from .predictor import unit_chunks, unit_edges
+from .mixtures import Mixture
 from .problems import Path, Problem, Solution
 from .shifted import Shifted, factorise
 
-# The kernel's diagonal is 1, so an eigenvalue under this is 0 but for rounding.
+# The kernel's diagonal is about 1, so an eigenvalue under this is 0 but for rounding.
 _SINGULAR = 1e-9
 _ERROR_VALUES = 16_000_000
+_CHUNK_VALUES = 2_000_000
 
 
 def centre(kernel: Floats) -> Floats:
@@ -27,7 +28,7 @@ def centre(kernel: Floats) -> Floats:
 
 
 class _Moments(NamedTuple):
-    """Sums over some subjects, of their unit edges x and their columns y."""
+    """Sums over some subjects, of their features x and their columns y."""
 
     xx: Floats
     xy: Floats
@@ -45,13 +46,14 @@ class _Fit(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Refits:
     training: Training
+    kernel: Mixture
     lambdas: Floats
     intercept: bool
 
     @property
     def primal(self) -> bool:
-        """With more subjects than edges, the same model is ridge regression on unit edges."""
-        return len(self.training.final) >= self.training.connectomes.edge_count
+        """With more subjects than features, the same model is ridge regression on the kernel's features."""
+        return len(self.training.final) >= self.kernel.width
 
     @property
     def capacity(self) -> int:
@@ -66,8 +68,8 @@ class Refits:
         return 3 * sum(size**3 for size in sizes) * sum((1 - left / sizes[0]) ** 3 for left in missing)
 
     def paths(self, problems: Sequence[Problem]) -> Iterator[Path]:
-        connectomes, final = self.training.connectomes, self.training.final
-        whole = cache(lambda: _moments(connectomes[final], np.hstack([problem.y[final] for problem in problems])))
+        final = self.training.final
+        whole = cache(lambda: self._moments(final, np.hstack([problem.y[final] for problem in problems])))
 
         def own_moments(columns: slice) -> _Moments:
             return whole()._replace(xy=whole().xy[:, columns])
@@ -79,11 +81,7 @@ class Refits:
 
     @property
     def _size(self) -> int:
-        return min(len(self.training.final), self.training.connectomes.edge_count)
-
-    @cached_property
-    def _kernel(self) -> Floats:
-        return self.training.connectomes.similarity()
+        return int(min(len(self.training.final), self.kernel.width))
 
     def _path(self, problem: Problem, whole: Callable[[], _Moments]) -> Path:
         def fit(train: Indices) -> _Fit:
@@ -109,7 +107,7 @@ class Refits:
         return Path(lambda: errors, regular, solution)
 
     def _features(self, subjects: Indices, train: Indices) -> Floats:
-        return unit_edges(self.training.connectomes[subjects]) if self.primal else self._kernel[np.ix_(subjects, train)]
+        return self.kernel.features(subjects) if self.primal else self.kernel.block(subjects, train)
 
     def _regular(self, fit: _Fit) -> Mask:
         regular = self.lambdas > _SINGULAR
@@ -127,24 +125,25 @@ class Refits:
         return _Fit(factorise(kernel, y[train] - means, len(self.lambdas)), feature_means, means)
 
     def _primal(self, y: Floats, train: Indices, whole: Callable[[], _Moments]) -> _Fit:
-        connectomes, final = self.training.connectomes, self.training.final
+        final = self.training.final
         others = np.setdiff1d(final, train, assume_unique=True)
         if len(others) < len(train) == len(final) - len(others):
-            xx, xy, x = removed = _moments(connectomes[others], y[others])
+            xx, xy, x = removed = self._moments(others, y[others])
             for total, part in zip(whole(), removed, strict=True):
                 np.subtract(total, part, out=part)
         else:
-            xx, xy, x = _moments(connectomes[train], y[train])
+            xx, xy, x = self._moments(train, y[train])
         feature_means, means = x / len(train) * self.intercept, y[train].mean(axis=0) * self.intercept
         xx -= np.outer(x, feature_means)
         return _Fit(factorise(xx, xy - np.outer(x, means), len(self.lambdas)), feature_means, means)
 
-
-def _moments(connectomes: Connectomes, y: Floats) -> _Moments:
-    edges = connectomes.edge_count
-    xx, xy, x = np.zeros((edges, edges)), np.zeros((edges, y.shape[1])), np.zeros(edges)
-    for part, unit in unit_chunks(connectomes, min(edges, 4096)):
-        xx += unit.T @ unit
-        xy += unit.T @ y[part]
-        x += unit.sum(axis=0)
-    return _Moments(xx, xy, x)
+    def _moments(self, subjects: Indices, y: Floats) -> _Moments:
+        width = self._size
+        xx, xy, x = np.zeros((width, width)), np.zeros((width, y.shape[1])), np.zeros(width)
+        step = max(min(width, 4096), _CHUNK_VALUES // width)
+        for start in range(0, len(subjects), step):
+            features = self.kernel.features(subjects[start : start + step])
+            xx += features.T @ features
+            xy += features.T @ y[start : start + step]
+            x += features.sum(axis=0)
+        return _Moments(xx, xy, x)

@@ -16,8 +16,8 @@ Selection = Literal["mse", "correlation"]
 _CONSTANT = 1e-11
 
 
-def best_lambdas(problem: Problem, path: Path, select: Selection) -> Indices:
-    """Each target's position among the λ, which ascend. A tie goes to the larger λ."""
+def best_lambdas(problem: Problem, path: Path, select: Selection) -> tuple[Indices, Floats]:
+    """Each target's position among the λ, which ascend, and its inner loss there. A tie goes to the larger λ."""
     losses = np.zeros((len(path.regular), len(problem.owners)))
     for split, errors in zip(problem.splits, path.errors(), strict=True):
         if select == "mse":
@@ -26,8 +26,8 @@ def best_lambdas(problem: Problem, path: Path, select: Selection) -> Indices:
             losses -= _correlations(problem.y[split.validation], errors)
     losses[~path.regular] = np.inf
     first_columns = np.searchsorted(problem.owners, np.arange(len(problem.targets)))
-    from_largest: Indices = np.add.reduceat(losses, first_columns, axis=1)[::-1].argmin(axis=0)
-    return len(losses) - 1 - from_largest
+    by_target = np.add.reduceat(losses, first_columns, axis=1)
+    return len(losses) - 1 - by_target[::-1].argmin(axis=0), by_target.min(axis=0)
 
 
 def thresholds(

@@ -11,15 +11,21 @@ from pydantic import ValidationError
 from harness import Connectomes, InnerSplit, InputError, Target, Training, Workload, missing_patterns
 from harness_plugins.models.classes import best_threshold
 from harness_plugins.models.krr import KRR, LAMBDAS, blocks
-from harness_plugins.models.krr.blocks import Blocks
-from harness_plugins.models.krr.fitting import quicker_solver
+from harness_plugins.models.krr.bands import low_rank_bands
+from harness_plugins.models.krr.blocks import Blocks, Layout
+from harness_plugins.models.krr.inverses import Spectrum
+from harness_plugins.models.krr.kernels import Kernel
+from harness_plugins.models.krr.mixtures import Mixture, views_of
 from harness_plugins.models.krr.nodes import interpolation_nodes
-from harness_plugins.models.krr.predictor import Fitted
+from harness_plugins.models.krr.predictor import KernelPredictor, Term
 from harness_plugins.models.krr.problems import batches
 from harness_plugins.models.krr.refits import Refits
+from harness_plugins.models.krr.sharing import SharedWork, cohort_spectra, stored_inverses
+from harness_plugins.models.krr.solvers import quicker_solvers
 from perf.baselines.krr import nested_refits, refit, unit
 
 FEW = (1e-5, 0.01, 0.4, 3.0, 1e6)
+CORRELATION = (Kernel("correlation"),)
 
 
 def cohort(subjects, regions, seed=0, targets=3, missing=0.0, degenerate=False):
@@ -57,8 +63,24 @@ def own_kernel(training, test):
     return rows @ rows.T, np.arange(len(test)) + len(training.connectomes)
 
 
-def assert_paths_equal_refits(solver, test):
-    training = solver.training
+def correlations(training):
+    return Mixture(views_of(training.connectomes, CORRELATION), (1.0,))
+
+
+def make_solver(name, training, lambdas, intercept):
+    kernel, connectomes = correlations(training), training.connectomes
+    if name == "refits":
+        return Refits(training, kernel, lambdas, intercept)
+    if name == "unshared":
+        return Blocks(Layout(training, False), kernel, Spectrum.of(kernel.matrix(), lambdas, intercept), intercept)
+    work = SharedWork(CORRELATION, (kernel.weights,), tuple(lambdas), intercept, training.threads)
+    (spectrum,) = connectomes.shared(cohort_spectra, work).values()
+    stored = connectomes.shared(stored_inverses, work) if name == "stored" else None
+    return Blocks(Layout(training, True), kernel, spectrum, intercept, stored)
+
+
+def assert_paths_equal_refits(name, training, lambdas, intercept, test):
+    solver = make_solver(name, training, np.array(lambdas), intercept)
     kernel, unseen = own_kernel(training, test)
     support = None if solver.primal else training.connectomes
     patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
@@ -67,13 +89,14 @@ def assert_paths_equal_refits(solver, test):
             y = training.values[:, problem.targets] - problem.means
             close = {"rtol": 0, "atol": 1e-6 * np.nanstd(y, axis=0).min()}
             targets = tuple(training.targets[target] for target in problem.targets)
-            for position, penalty in enumerate(solver.lambdas):
+            for position, penalty in enumerate(lambdas):
                 for split, errors in zip(problem.splits, path.errors(), strict=True):
-                    expected = refit(kernel, y, split.train, split.validation, penalty, solver.intercept)
+                    expected = refit(kernel, y, split.train, split.validation, penalty, intercept)
                     np.testing.assert_allclose(y[split.validation] - errors[position], expected, **close)
-                solution = path.solution(np.full(len(targets), position))
-                predicted = Fitted(targets, *solution, np.zeros(len(targets)), support).predict(test).values
-                expected = refit(kernel, y, problem.final, unseen, penalty, solver.intercept)
+                coefficients, offsets = path.solution(np.full(len(targets), position))
+                terms, cuts = [Term(0, coefficients, support)], np.zeros(len(targets))
+                predicted = KernelPredictor(targets, CORRELATION, terms, offsets, cuts).predict(test).values
+                expected = refit(kernel, y, problem.final, unseen, penalty, intercept)
                 np.testing.assert_allclose(predicted, expected, **close)
 
 
@@ -89,11 +112,11 @@ def assert_fit_equals_nested_refits(model, training, test):
         np.testing.assert_allclose(predicted[:, target], expected[:, 0], rtol=0, atol=1e-6 * np.nanstd(y))
 
 
-@pytest.fixture(params=["stored", "factored", "refits"])
+@pytest.fixture(params=["stored", "banded", "factored", "unshared", "refits"])
 def solver(request, monkeypatch):
     if request.param == "factored":
-        monkeypatch.setattr(blocks, "STORED_BYTES", 0)
-    return Refits if request.param == "refits" else Blocks
+        monkeypatch.setattr(blocks, "_BANDED_VALUES", 0)
+    return request.param
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -104,8 +127,8 @@ def test_every_fold_lambda_and_target_equals_a_refit(solver, intercept, degenera
     for fold in range(5):
         # Confounds give each fold its own values.
         training = fold_training(connectomes, y + fold * edges[:, 7:8], folds, fold, threads=1 + fold % 3)
-        lambdas = np.array(LAMBDAS if thorough or not fold else FEW)
-        assert_paths_equal_refits(solver(training, lambdas, intercept), connectomes[folds == fold])
+        lambdas = LAMBDAS if thorough or not fold else FEW
+        assert_paths_equal_refits(solver, training, lambdas, intercept, connectomes[folds == fold])
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -115,15 +138,13 @@ def test_refits_are_exact_with_more_subjects_than_edges_and_with_fewer(subjects,
     connectomes = Connectomes.of(edges)
     training = fold_training(connectomes, y, folds)
     for design in (training, with_validation_set(training)):
-        assert_paths_equal_refits(Refits(design, np.array(FEW), intercept), connectomes[folds == 0])
+        assert_paths_equal_refits("refits", design, FEW, intercept, connectomes[folds == 0])
 
 
 def test_more_columns_than_subjects_equal_refits(solver):
     edges, y, folds = cohort(50, 20, targets=70, degenerate=True)
     connectomes = Connectomes.of(edges)
-    assert_paths_equal_refits(
-        solver(fold_training(connectomes, y, folds), np.array(FEW), True), connectomes[folds == 0]
-    )
+    assert_paths_equal_refits(solver, fold_training(connectomes, y, folds), FEW, True, connectomes[folds == 0])
 
 
 def test_a_target_that_a_whole_inner_fold_lacks_equals_refits(solver):
@@ -131,9 +152,7 @@ def test_a_target_that_a_whole_inner_fold_lacks_equals_refits(solver):
     y[folds == 2, 1] = y[folds != 4, 2] = np.nan
     y[1, 2] = 90
     connectomes = Connectomes.of(edges)
-    assert_paths_equal_refits(
-        solver(fold_training(connectomes, y, folds), np.array(FEW), True), connectomes[folds == 0]
-    )
+    assert_paths_equal_refits(solver, fold_training(connectomes, y, folds), FEW, True, connectomes[folds == 0])
 
 
 @given(
@@ -165,14 +184,16 @@ def test_real_connectomes_equal_refits(data, thorough):
     y[::9, 1] = np.nan
     connectomes, folds = Connectomes.of(edges), np.arange(len(edges)) % 10
     training = fold_training(connectomes, y, folds)
-    assert_paths_equal_refits(Blocks(training, np.array(LAMBDAS if thorough else FEW), True), connectomes[folds == 0])
+    for solver in ("stored", "banded"):
+        assert_paths_equal_refits(solver, training, LAMBDAS if thorough else FEW, True, connectomes[folds == 0])
 
 
 @pytest.mark.parametrize(("regions", "kept", "expected"), [(30, 200, Blocks), (30, 50, Refits), (10, 200, Refits)])
 def test_only_folds_that_cover_most_of_a_small_cohort_go_without_refits(regions, kept, expected):
     edges, y, _ = cohort(200, regions)
     training = fold_training(Connectomes.of(edges)[:kept], y[:kept], np.arange(kept) % 10)
-    assert isinstance(quicker_solver(training, np.array(LAMBDAS), True, [[0, 1, 2]]), expected)
+    (solver,) = quicker_solvers(training, [correlations(training)], np.array(LAMBDAS), True, [0], 1)
+    assert isinstance(solver(), expected)
 
 
 @given(smallest=st.sampled_from([0, 1e-9, 1e-3, 0.05, 1]), width=st.floats(0, 5_000), count=st.integers(1, 80))
@@ -183,6 +204,16 @@ def test_a_few_lambdas_determine_the_fits_at_all(smallest, width, count):
     gains = nodes.spread(1 / (eigenvalues + nodes.lambdas[:, None]))
     np.testing.assert_allclose(gains, 1 / (eigenvalues + lambdas[:, None]), rtol=2e-8)
     np.testing.assert_allclose(nodes.weights.sum(axis=1), 1, rtol=1e-9)
+
+
+@given(smallest=st.sampled_from([0, 1e-9, 1e-3, 1]), width=st.floats(0, 5_000), count=st.integers(1, 600))
+def test_bands_of_eigenvalues_give_every_gain(smallest, width, count):
+    eigenvalues, lambdas = (
+        np.sort(smallest + width * np.random.default_rng(count).random(count) ** 8),
+        np.array(LAMBDAS),
+    )
+    gains = np.hstack([band.mixing @ band.basis for band in low_rank_bands(eigenvalues, lambdas)])
+    np.testing.assert_allclose(gains, 1 / (eigenvalues + lambdas[:, None]), rtol=2e-8)
 
 
 def test_the_default_lambdas_take_fewer_solves():
@@ -292,8 +323,9 @@ def test_the_saved_state_is_edge_weights_that_predict_another_cohort(regions):
 def test_lambda_zero_is_used_where_the_kernel_is_regular(solver, intercept):
     edges, y, folds = cohort(60, 30)
     connectomes = Connectomes.of(edges)
-    chosen = solver(fold_training(connectomes, y, folds), np.array([0.0, 1.0]), intercept)
-    assert_paths_equal_refits(chosen, connectomes[folds == 0])
+    assert_paths_equal_refits(
+        solver, fold_training(connectomes, y, folds), [0.0, 1.0], intercept, connectomes[folds == 0]
+    )
 
 
 def test_a_test_subject_with_a_twin_does_not_rule_out_lambda_zero():
