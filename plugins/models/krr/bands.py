@@ -9,18 +9,16 @@ import numpy as np
 
 from harness import Floats
 
-from .nodes import TOLERANCE
-
 
 class Band(NamedTuple):
-    """The gains (λ x eigenvalues in `span`) are `mixing @ basis`, each to the relative `TOLERANCE`."""
+    """The gains (λ x eigenvalues in `span`) are `mixing @ basis`, each to a relative tolerance."""
 
     span: slice
     basis: Floats
     mixing: Floats
 
 
-def low_rank_bands(values: Floats, lambdas: Floats) -> list[Band]:
+def low_rank_bands(values: Floats, lambdas: Floats, tolerance: float) -> list[Band]:
     """Bands that cover the ascending eigenvalues. A band is halved, on a log scale, as long as that saves work."""
 
     def work(bands: list[Band]) -> int:
@@ -28,7 +26,7 @@ def low_rank_bands(values: Floats, lambdas: Floats) -> list[Band]:
         return sum(len(band.basis) * (band.basis.shape[1] + 2 * len(lambdas)) for band in bands)
 
     def divided(start: int, stop: int) -> list[Band]:
-        whole = [_band(values, slice(start, stop), lambdas)]
+        whole = [_band(values, slice(start, stop), lambdas, tolerance)]
         shifted = values[start:stop] + lambdas.min()
         middle = start + int(np.searchsorted(shifted, np.sqrt(shifted[0] * shifted[-1])))
         if stop - start <= 2 * len(lambdas) or shifted[-1] < 1.2 * shifted[0]:
@@ -38,10 +36,10 @@ def low_rank_bands(values: Floats, lambdas: Floats) -> list[Band]:
     return divided(0, len(values))
 
 
-def _band(values: Floats, span: slice, lambdas: Floats) -> Band:
+def _band(values: Floats, span: slice, lambdas: Floats, tolerance: float) -> Band:
     gains = 1 / (values[span] + lambdas[:, None])
     smallest = gains[:, -1:]
     # Every entry is now 1 or more, and none is changed by more than the largest singular value that is dropped.
     left, sizes, right = np.linalg.svd(gains / smallest, full_matrices=False)
-    kept = sizes > TOLERANCE
+    kept = sizes > tolerance
     return Band(span, right[kept], smallest * left[:, kept] * sizes[kept])

@@ -25,6 +25,7 @@ _ERROR_VALUES = 24_000_000
 _USUAL_NODES = 24
 _TASK_VALUES = 1_200_000
 _BANDED_VALUES = 8_000_000
+_FEWEST_BANDED = 8
 # Leaving subjects out cancels entries as large as 1 / (eigenvalue + λ).
 _WELL_POSED = 1e-6
 
@@ -127,9 +128,13 @@ class Blocks:
     primal = False
 
     @property
+    def lambdas(self) -> Floats:
+        return self.spectrum.lambdas
+
+    @property
     def capacity(self) -> int:
         """No fewer columns than each batch spends on leaving subjects out."""
-        layout, lambdas = self.layout, len(self.spectrum.lambdas)
+        layout, lambdas = self.layout, len(self.lambdas)
         return max(_ERROR_VALUES // (lambdas * layout.size), 2 * len(layout.outside), 2 * layout.fold_size)
 
     def paths(self, problems: Sequence[Problem]) -> Iterator[Path]:
@@ -157,9 +162,7 @@ class Blocks:
         side_by_side(solve, even_slices(count, training.threads, most), training.threads)
         for problem, own_duals, own_errors in zip(problems, duals, errors, strict=True):
             everywhere = partial(map, nodes.spread, own_errors)
-            yield Path(
-                everywhere, np.ones(len(self.spectrum.lambdas), bool), partial(self._solution, problem, own_duals)
-            )
+            yield Path(everywhere, np.ones(len(self.lambdas), bool), partial(self._solution, problem, own_duals))
 
     def _solution(self, problem: Problem, duals: Floats, best: Indices) -> Solution:
         fitted = np.bincount(problem.final, minlength=len(problem.y))
@@ -173,7 +176,7 @@ class Blocks:
         each = layout.size * max(len(layout.outside), layout.fold_size, columns)
         if (stored := self.stored) is not None:
             return lambda some: Stored(stored[some]), _TASK_VALUES // each
-        if count * each > _BANDED_VALUES:
+        if count < _FEWEST_BANDED or count * each > _BANDED_VALUES:
             return self.spectrum.factored, _TASK_VALUES // each
         remembers = layout.shared and storable(layout.candidates * count * layout.size * layout.fold_size)
         return partial(self.spectrum.banded, remembers=remembers), count

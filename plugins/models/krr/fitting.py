@@ -1,6 +1,7 @@
 """One fit: solve every target at every λ with every mixture of the views, and keep the best."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from ..columns import spans
 from .mixtures import Mixture
 from .predictor import KernelPredictor, Term
 from .problems import Solver, batches
+from .screening import shortlisted
 from .selection import Selection, best_lambdas, thresholds
-from .sharing import kernels_at_once
+from .sharing import can_share, kernels_at_once
 from .solvers import quicker_solvers
 from .threads import side_by_side
 
@@ -29,6 +31,7 @@ class Settings(NamedTuple):
 class _KernelFit(NamedTuple):
     """Every target's fit with one mixture, at its best λ."""
 
+    kernel: Mixture
     primal: bool
     coefficients: Floats
     """Features x columns, as in `Solution`."""
@@ -42,15 +45,7 @@ class _KernelFit(NamedTuple):
 
 def fit(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> KernelPredictor:
     """Each target takes the mixture with the least inner loss. A tie goes to the earlier one."""
-    patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
-    missing = np.isnan(training.values[:, [pattern[0] for pattern in patterns]][training.final]).sum(axis=0)
-    at_once = min(len(mixtures), kernels_at_once(len(training.final), training.threads))
-    solvers = quicker_solvers(
-        training, mixtures, settings.lambdas, settings.intercept, missing.tolist(), training.threads // at_once
-    )
-    fits = side_by_side(
-        lambda at: _fit_kernel(training, mixtures[at], solvers[at](), patterns, settings), range(len(mixtures)), at_once
-    )
+    fits = _fit_kernels(training, mixtures, settings)
     losses = np.array([each.losses for each in fits])
     if np.isinf(losses).all(axis=0).any():
         raise InputError(
@@ -62,21 +57,34 @@ def fit(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> 
     return KernelPredictor(
         training.targets,
         [view.kernel for view in mixtures[0].views],
-        _terms(mixtures, fits, by_column),
+        _terms(fits, by_column),
         _picked([each.offsets for each in fits], by_column),
         _picked([each.thresholds for each in fits], winners),
         (
             *_lambda_choices(training, _picked([each.lambdas for each in fits], winners), settings.lambdas),
-            *_weight_choices(training, [mixtures[winner] for winner in winners]),
+            *_weight_choices(training, [fits[winner].kernel for winner in winners]),
         ),
     )
 
 
-def _fit_kernel(
-    training: Training, kernel: Mixture, solver: Solver, patterns: list[list[int]], settings: Settings
-) -> _KernelFit:
+def _fit_kernels(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> list[_KernelFit]:
+    """In the order of `mixtures`, less those that can be no target's best."""
+    patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
+    missing = np.isnan(training.values[:, [pattern[0] for pattern in patterns]][training.final]).sum(axis=0)
+    at_once = min(len(mixtures), kernels_at_once(len(training.final), training.threads))
+    makers = quicker_solvers(
+        training, mixtures, settings.lambdas, settings.intercept, missing.tolist(), training.threads // at_once
+    )
+    fit_kernel = partial(_fit_kernel, training, patterns, settings)
+    if len(mixtures) > 1 and settings.select == "mse" and can_share(training.connectomes, mixtures):
+        solvers = shortlisted(training, [make() for make in makers], patterns, at_once)
+        return side_by_side(fit_kernel, solvers, at_once)
+    return side_by_side(lambda make: fit_kernel(make()), makers, at_once)
+
+
+def _fit_kernel(training: Training, patterns: list[list[int]], settings: Settings, solver: Solver) -> _KernelFit:
     slices = [span for _, span in spans(training.targets)]
-    coefficients = np.zeros((int(kernel.width) if solver.primal else len(training.connectomes), slices[-1].stop))
+    coefficients = np.zeros((int(solver.kernel.width) if solver.primal else len(training.connectomes), slices[-1].stop))
     offsets, cuts, chosen = np.zeros(slices[-1].stop), np.zeros(len(slices)), np.zeros(len(slices))
     losses = np.full(len(slices), np.inf)
     for batch in batches(training, patterns, solver.capacity):
@@ -87,23 +95,23 @@ def _fit_kernel(
             solution = path.solution(best[problem.owners])
             columns = np.r_[tuple(slices[target] for target in problem.targets)]
             coefficients[:, columns], offsets[columns] = solution.coefficients, solution.offsets + problem.means
-            chosen[problem.targets] = settings.lambdas[best]
+            chosen[problem.targets] = solver.lambdas[best]
             two_classes = np.array([len(training.targets[target].classes) == 2 for target in problem.targets])
             if two_classes.any():
                 found = thresholds(problem, path, best, two_classes, settings.criterion, settings.intercept)
                 cuts[problem.targets[two_classes]] = found
-    return _KernelFit(solver.primal, coefficients, offsets, cuts, chosen, losses)
+    return _KernelFit(solver.kernel, solver.primal, coefficients, offsets, cuts, chosen, losses)
 
 
 def _picked(by_mixture: Sequence[Floats], winners: Indices) -> Floats:
     return np.array(by_mixture)[winners, np.arange(len(winners))]
 
 
-def _terms(mixtures: Sequence[Mixture], fits: Sequence[_KernelFit], winners: Indices) -> list[Term]:
+def _terms(fits: Sequence[_KernelFit], winners: Indices) -> list[Term]:
     """At most one term for each view and form, whichever mixture each column has taken."""
     terms: dict[tuple[int, bool], Term] = {}
     for winner in np.unique(winners):
-        mixture, primal, columns = mixtures[winner], fits[winner].primal, winners == winner
+        mixture, primal, columns = fits[winner].kernel, fits[winner].primal, winners == winner
         for view, own in mixture.by_view(fits[winner].coefficients, primal):
             if (view, primal) not in terms:
                 terms[view, primal] = Term(

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness import Floats, Indices
 
-from .bands import Band, low_rank_bands
-from .nodes import Nodes, interpolation_nodes
+from .bands import low_rank_bands
+from .nodes import ROUGH_TOLERANCE, TOLERANCE, Nodes, interpolation_nodes, rough_nodes
 from .refits import centre
+
+# Of a long sum of products in float32, relative to its largest terms.
+_FLOAT32_ERROR = 3e-8
 
 
 class Inverses(Protocol):
@@ -29,6 +33,9 @@ class Spectrum:
     values: Floats
     vectors: Floats
     lambdas: Floats
+    given_nodes: Nodes | None = None
+    tolerance: float = TOLERANCE
+    """For P at the nodes."""
     _banded: dict[tuple[int, int], "Banded"] = field(default_factory=dict)
 
     @classmethod
@@ -44,7 +51,16 @@ class Spectrum:
     @cached_property
     def nodes(self) -> Nodes:
         """The eigenvalues of any part of the subjects lie within their own, so these nodes serve every fit."""
-        return interpolation_nodes(self.lambdas, self.values[0], self.values[-1])
+        return self.given_nodes or interpolation_nodes(self.lambdas, self.values[0], self.values[-1])
+
+    @cached_property
+    def rough(self) -> "Spectrum | None":
+        """The same to `ROUGH_TOLERANCE`, where that saves a quarter of the nodes or more."""
+        nodes = rough_nodes(self.lambdas, self.values[0], self.values[-1], 3 * len(self.nodes.lambdas) // 4)
+        return nodes and Spectrum(self.values, self.vectors, self.lambdas, nodes, ROUGH_TOLERANCE / 3)
+
+    def at(self, lambdas: Floats) -> "Spectrum":
+        return Spectrum(self.values, self.vectors, lambdas)
 
     def factored(self, nodes: slice) -> "Factored":
         return Factored(self.vectors, 1 / (self.values + self.nodes.lambdas[nodes, None]))
@@ -98,11 +114,15 @@ class Banded:
     """
 
     def __init__(self, spectrum: Spectrum, lambdas: Floats) -> None:
-        values, self._vectors = spectrum.values, spectrum.vectors
-        bands = low_rank_bands(values, lambdas)
-        self._bands = [Band(span, basis * (values[-1] - values[span]), mixing) for span, basis, mixing in bands]
-        mixing = np.hstack([np.ones((len(lambdas), 1)), *(band.mixing for band in bands)])
-        self._mixing = mixing / (values[-1] + lambdas[:, None])
+        values = spectrum.values
+        condition = (values[-1] + lambdas.min()) / (values[0] + lambdas.min())
+        # Where a rough answer will do, float32 is twice as fast.
+        precision = np.float32 if condition * _FLOAT32_ERROR < spectrum.tolerance else np.float64
+        self._vectors = spectrum.vectors.astype(precision, copy=False)
+        bands = low_rank_bands(values, lambdas, spectrum.tolerance)
+        self._bases = [(span, (basis * (values[-1] - values[span])).astype(precision)) for span, basis, _ in bands]
+        self._least_gains = 1 / (values[-1] + lambdas)
+        self._mixing = (np.hstack([band.mixing for band in bands]) * self._least_gains[:, None]).astype(precision)
         size = len(self._vectors)
         # V V' is the identity less this, which is 0 without an intercept.
         self._mean = (size - len(values)) / size
@@ -122,14 +142,16 @@ class Banded:
         return self._blocks[key]
 
     def times(self, y: Floats) -> Floats:
-        return self._mixed(y.T @ self._vectors, self._vectors, (y - self._mean * y.sum(axis=0)).T).mT
+        centred = y - self._mean * y.sum(axis=0)
+        return self._mixed(y.T.astype(self._vectors.dtype) @ self._vectors, self._vectors, centred.T).mT
 
-    def _mixed(self, left: Floats, right: Floats, plain: Floats) -> Floats:
+    def _mixed(self, left: NDArray[Any], right: NDArray[Any], plain: Floats) -> Floats:
         """`left` diag(1 / (s + λ)) `right`', given `plain` = `left` `right`'."""
-        terms, stop = np.empty((self._mixing.shape[1], *plain.shape)), 1
-        terms[0] = plain
-        for span, basis, _ in self._bands:
+        terms, stop = np.empty((self._mixing.shape[1], plain.size), left.dtype), 0
+        for span, basis in self._bases:
             start, stop = stop, stop + len(basis)
             scaled = (left[:, span] * basis[:, None]).reshape(-1, basis.shape[1])
             np.matmul(scaled, right[:, span].T, out=terms[start:stop].reshape(len(scaled), -1))
-        return (self._mixing @ terms.reshape(len(terms), -1)).reshape(-1, *plain.shape)
+        mixed = np.multiply.outer(self._least_gains, plain)
+        mixed += (self._mixing @ terms).reshape(mixed.shape)
+        return mixed

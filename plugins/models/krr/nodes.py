@@ -7,6 +7,7 @@ import numpy as np
 from harness import Floats
 
 TOLERANCE = 1e-8
+ROUGH_TOLERANCE = 3e-4
 
 
 class Nodes(NamedTuple):
@@ -30,7 +31,7 @@ def interpolation_nodes(lambdas: Floats, smallest: float, largest: float) -> Nod
     a function of λ times one of s. Nodes and poles are added where those are greatest (Leja-Bagby points), until the
     error is under `TOLERANCE` for every λ and s. At worst every λ is a node.
     """
-    spectrum = np.geomspace(smallest + lambdas[0], largest + lambdas[0], 1_000) - lambdas[0]
+    spectrum = _eigenvalues(lambdas, smallest, largest)
     nodes, poles = [lambdas[-1]], []
     by_lambda, by_eigenvalue = lambdas - nodes[0], 1 / (spectrum + nodes[0])
     while abs(by_lambda).max() * abs(by_eigenvalue).max() > TOLERANCE:
@@ -38,7 +39,43 @@ def interpolation_nodes(lambdas: Floats, smallest: float, largest: float) -> Nod
         poles.append(spectrum[abs(by_eigenvalue).argmax()])
         by_lambda *= (lambdas - nodes[-1]) / (lambdas + poles[-1])
         by_eigenvalue *= (spectrum - poles[-1]) / (spectrum + nodes[-1])
-    at, below = np.array(nodes), np.array(poles)
+    return _interpolation(lambdas, np.array(nodes), np.array(poles))
+
+
+def rough_nodes(lambdas: Floats, smallest: float, largest: float, most: int) -> Nodes | None:
+    """The same for `ROUGH_TOLERANCE`, or None where that takes over `most` nodes.
+
+    Greedy points are wasteful when they are few. These are Zolotarev's, which are the best possible: the points
+    ±α dn(u), under the Möbius map from [-α, -1] and [1, α] to the -s and the λ (Beckermann and Townsend, 2017).
+    """
+    spectrum, low, high = _eigenvalues(lambdas, smallest, largest), lambdas[0], lambdas[-1]
+    ratio = (low + largest) * (high + smallest) / ((low + smallest) * (high + largest))
+    if ratio < 2:
+        return None
+    alpha = 2 * ratio - 1 + 2 * np.sqrt(ratio**2 - ratio)
+    period = np.log(4 * alpha)
+    for count in range(1, most):
+        u = (np.arange(count) + 0.5) / count * period
+        # Jacobi's dn, where its modulus is near 1.
+        z = np.outer([1, -1], alpha / np.cosh(u) + alpha / np.cosh(2 * period - u))
+        cross = (z + 1) / (z - 1) * (alpha - 1) / (alpha + 1) * (high + smallest) / (high - low)
+        mapped = (smallest + cross * low) / (cross - 1)
+        nodes, poles = np.append(mapped[0], high), -mapped[1]
+        by_lambda = np.prod(lambdas[:, None] - nodes, axis=1) / np.prod(lambdas[:, None] + poles, axis=1)
+        by_eigenvalue = np.prod(spectrum[:, None] - poles, axis=1) / np.prod(spectrum[:, None] + nodes, axis=1)
+        if abs(by_lambda).max() * abs(by_eigenvalue).max() <= ROUGH_TOLERANCE:
+            return _interpolation(lambdas, nodes, poles)
+    return None
+
+
+def _eigenvalues(lambdas: Floats, smallest: float, largest: float) -> Floats:
+    """A fine grid, on which to find the greatest error."""
+    grid: Floats = np.geomspace(smallest + lambdas[0], largest + lambdas[0], 1_000) - lambdas[0]
+    return grid
+
+
+def _interpolation(lambdas: Floats, at: Floats, below: Floats) -> Nodes:
+    """Lagrange's weights, for a rational function with nodes `at` and poles `-below`."""
     others = np.array([np.delete(at, position) for position in range(len(at))])
     every, each = lambdas[:, None, None], at[:, None]
     return Nodes(at, np.prod((every - others) / (each - others) * (each + below) / (every + below), axis=2))

@@ -9,6 +9,7 @@ import numpy as np
 from harness import Floats, Indices, InnerSplit, InputError, Mask, Training
 
 from ..columns import as_columns, spans
+from .mixtures import Mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,13 @@ class Path(NamedTuple):
 
 
 class Solver(Protocol):
+    @property
+    def kernel(self) -> Mixture: ...
+
+    @property
+    def lambdas(self) -> Floats:
+        """They ascend."""
+
     @property
     def primal(self) -> bool: ...
 

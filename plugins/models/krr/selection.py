@@ -25,9 +25,17 @@ def best_lambdas(problem: Problem, path: Path, select: Selection) -> tuple[Indic
         else:
             losses -= _correlations(problem.y[split.validation], errors)
     losses[~path.regular] = np.inf
-    first_columns = np.searchsorted(problem.owners, np.arange(len(problem.targets)))
-    by_target = np.add.reduceat(losses, first_columns, axis=1)
+    by_target = _by_target(problem, losses)
     return len(losses) - 1 - by_target[::-1].argmin(axis=0), by_target.min(axis=0)
+
+
+def error_lengths(problem: Problem, path: Path, intercept: bool) -> tuple[Floats, Floats]:
+    """The lengths of the pooled inner errors, and of the predictions less their intercepts, as λ x targets."""
+    squares = np.zeros((2, len(path.regular), len(problem.owners)))
+    for split, errors in zip(problem.splits, path.errors(), strict=True):
+        predicted = problem.y[split.validation] - intercept * problem.y[split.train].mean(axis=0) - errors
+        squares += _products(errors, errors), _products(predicted, predicted)
+    return np.sqrt(_by_target(problem, squares[0])), np.sqrt(_by_target(problem, squares[1]))
 
 
 def thresholds(
@@ -42,6 +50,11 @@ def thresholds(
     ]
     labels = np.rint(y[np.concatenate([split.validation for split in problem.splits])] + rates)
     return cut_from_centred(np.vstack(scores), labels, rates, criterion)
+
+
+def _by_target(problem: Problem, by_column: Floats) -> Floats:
+    """From λ x columns, the sums over each target's columns."""
+    return np.add.reduceat(by_column, np.searchsorted(problem.owners, np.arange(len(problem.targets))), axis=1)
 
 
 def _correlations(observed: Floats, errors: Floats) -> Floats:

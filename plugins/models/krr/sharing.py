@@ -30,11 +30,10 @@ class SharedWork:
     threads: int
 
 
-def can_share(connectomes: Connectomes, kernels: Sequence[Kernel], candidates: int) -> bool:
-    """The other kernels are scaled on each fold's training subjects, and a table of features is standardised on them."""
-    tables = [view for view in connectomes.views.values() if not view.regions]
-    fits = candidates == 1 or 8 * candidates * connectomes.cohort_size**2 <= SPECTRA_BYTES
-    return fits and not tables and all(kernel.name == "correlation" for kernel in kernels)
+def can_share(connectomes: Connectomes, mixtures: Sequence[Mixture]) -> bool:
+    """Only correlations between connectomes can. Tables and the other kernels are scaled anew in each fold."""
+    fits = len(mixtures) == 1 or 8 * len(mixtures) * connectomes.cohort_size**2 <= SPECTRA_BYTES
+    return fits and all(view.connectomes.regions and view.kernel.name == "correlation" for view in mixtures[0].views)
 
 
 def storable(values: int) -> bool:

@@ -27,7 +27,7 @@ def quicker_solvers(
     `missing` has the number of training subjects that each pattern of targets lacks.
     """
     connectomes, kernels = training.connectomes, tuple(view.kernel for view in mixtures[0].views)
-    layout = Layout(replace(training, threads=threads), can_share(connectomes, kernels, len(mixtures)), len(mixtures))
+    layout = Layout(replace(training, threads=threads), can_share(connectomes, mixtures), len(mixtures))
     refits = [Refits(training, mixture, lambdas, intercept) for mixture in mixtures]
     quicker = layout.nested and layout.work(len(lambdas), missing) < refits[0].work(missing)
     decomposed = tuple(mixture.weights for mixture in mixtures if quicker and layout.size < mixture.width)

@@ -116,6 +116,7 @@ def assert_fit_equals_nested_refits(model, training, test):
 def solver(request, monkeypatch):
     if request.param == "factored":
         monkeypatch.setattr(blocks, "_BANDED_VALUES", 0)
+    monkeypatch.setattr(blocks, "_FEWEST_BANDED", 0)
     return request.param
 
 
@@ -212,7 +213,7 @@ def test_bands_of_eigenvalues_give_every_gain(smallest, width, count):
         np.sort(smallest + width * np.random.default_rng(count).random(count) ** 8),
         np.array(LAMBDAS),
     )
-    gains = np.hstack([band.mixing @ band.basis for band in low_rank_bands(eigenvalues, lambdas)])
+    gains = np.hstack([band.mixing @ band.basis for band in low_rank_bands(eigenvalues, lambdas, 1e-8)])
     np.testing.assert_allclose(gains, 1 / (eigenvalues + lambdas[:, None]), rtol=2e-8)
 
 
