@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from harness import Connectomes, Edges, Factories, Floats, InputError, State, Transform, hookimpl
+from harness import Connectomes, Edges, Factories, Floats, InputError, State, Traits, Transform, hookimpl
 
 Matrix = NDArray[np.floating[Any]]
 
@@ -22,6 +22,10 @@ class Tangent(Transform):
     """The matrix logarithm of each shrunk correlation matrix, whitened by the training subjects' geometric mean."""
 
     shrinkage: float = Field(0.5, ge=0, lt=1, description="The identity's weight in each matrix.")
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(matrices=True)
 
     def check(self, cohort: Connectomes) -> None:
         with _one_thread():
