@@ -110,6 +110,9 @@ class Layout:
         stores = self.stores(count)
         once = size**2 * (outside if self.shared else size) * (8 + count * stores)
         formed = 0 if stores else size**2 * (fold + 2 * (outside + sum(missing)))
+        if self.shared and self.candidates > 1 and _has_bands(count, size * max(outside, fold)):
+            # Screening takes half the nodes, in float32 and from bands, and the inner folds' blocks are remembered.
+            count, formed = count // 2, size**2 * (outside + sum(missing)) // 3
         return float(once + count * (each + formed))
 
 
@@ -176,10 +179,15 @@ class Blocks:
         each = layout.size * max(len(layout.outside), layout.fold_size, columns)
         if (stored := self.stored) is not None:
             return lambda some: Stored(stored[some]), _TASK_VALUES // each
-        if count < _FEWEST_BANDED or count * each > _BANDED_VALUES:
+        if not _has_bands(count, each):
             return self.spectrum.factored, _TASK_VALUES // each
         remembers = layout.shared and storable(layout.candidates * count * layout.size * layout.fold_size)
         return partial(self.spectrum.banded, remembers=remembers), count
+
+
+def _has_bands(nodes: int, values: int) -> bool:
+    """Bands pay where many nodes, each with so many `values`, can be taken at once."""
+    return nodes >= _FEWEST_BANDED and nodes * values <= _BANDED_VALUES
 
 
 def _inverse(matrices: Floats) -> Floats:
