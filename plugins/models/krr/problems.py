@@ -9,6 +9,7 @@ import numpy as np
 from harness import Floats, Indices, InnerSplit, InputError, Mask, Training
 
 from ..columns import as_columns, spans
+from .mixtures import Mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Solution(NamedTuple):
     """A column's prediction is `features @ coefficients + offsets`."""
 
     coefficients: Floats
-    """Features x columns. A feature is the similarity to a training subject, or in the primal form a unit edge."""
+    """Features x columns. A feature is the kernel with a training subject, or in the primal form the kernel's own."""
     offsets: Floats
 
 
@@ -47,6 +48,13 @@ class Path(NamedTuple):
 
 
 class Solver(Protocol):
+    @property
+    def kernel(self) -> Mixture: ...
+
+    @property
+    def lambdas(self) -> Floats:
+        """They ascend."""
+
     @property
     def primal(self) -> bool: ...
 
