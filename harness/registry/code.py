@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from ..interface.digests import digest, file_digest
-from .sources import places
+from .sources import installed_sources, places
 
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "jax", "jaxlib")
 _KNOWN = {"harness", "sklearn", *NUMERICAL, *sys.stdlib_module_names}
@@ -24,6 +24,7 @@ _INSTALLED = {"site-packages", "dist-packages"}
 _CORE = Path(__file__).parents[1]
 
 _IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_ESTIMATOR = re.compile(r"\bharness\.estimator\b|\.estimator\(|\bharness import (?:\([^)]*|.*)\bestimator\b")
 _RELATIVE_IMPORT = re.compile(r"^[ \t]*from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
@@ -133,11 +134,13 @@ def _content(place: Path, files: Iterable[Path]) -> str:
 
 
 def _imports(files: Iterable[Path]) -> set[str]:
-    """Top-level names, those in functions too."""
+    """Top-level names, those in functions too. A use of `harness.estimator` may import any installed plugin."""
     names: set[str] = set()
     for text in (file.read_text("utf-8", "replace") for file in files if file.suffix == ".py"):
         for single, several in _IMPORT.findall(text.replace("\\\n", " ")):
             names.update(re.findall(r"(?:^|,)\s*(\w+)", single or several))
+        if _ESTIMATOR.search(text):
+            names.update(source.package for source in installed_sources())
     return names
 
 

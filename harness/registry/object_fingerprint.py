@@ -78,6 +78,8 @@ class _Describer(pickle.Pickler):
     def _function_parts(self, function: FunctionType) -> list[object]:
         instructions = list(_instructions(function.__code__))
         self.modules.update(step.argval for step in instructions if step.opname == "IMPORT_NAME")
+        if any(step.argval == "estimator" for step in instructions):  # It may be `harness.estimator`.
+            self.modules.add("harness.estimators")
         names = sorted({step.argval for step in instructions if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
         closure = [cell.cell_contents for cell in function.__closure__ or ()]

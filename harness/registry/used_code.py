@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .code import Code
 from .discovery import Plugin
-from .sources import Project, places
+from .sources import Project, installed_sources, places
 
 
 def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Project) -> Code:
@@ -17,6 +17,8 @@ def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Projec
     files = tuple(source.file for source in sources if source.file)
     modules = [name for source in sources for name in (source.entry_point.partition(":")[0], *source.modules)]
     modules += [getattr(one, "__module__", "") or "" for one in (*(one.factory for one in plugins), *map(type, made))]
+    if any(module.startswith("harness.estimators") for module in modules):  # It may run any installed model.
+        modules += [source.entry_point.partition(":")[0] for source in installed_sources()]
     texts = set(_texts([plugin.options for plugin in plugins]))
     inputs = {file for text in texts for file in _named_files(text, project.folder)}
     modules += [text.replace(":", ".") for text in texts - inputs if "." in text or ":" in text]

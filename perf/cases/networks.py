@@ -43,7 +43,7 @@ class Work:
 
     @property
     def start(self) -> Weights:
-        weights = self.network.weights(self.regions, self.wanted.shape[1])
+        weights = self.network.weights(self.edges.shape[1], self.wanted.shape[1])
         return initial(weights, self.network.ensemble, np.random.default_rng(0))
 
 
@@ -65,14 +65,14 @@ def time_ours(work: Work, epochs: int, device: str) -> Timed:
 
     network, connectomes = work.network, Connectomes.of(work.edges)
     with backend.on_device(device):
-        ensemble = engine.engine_for(network, work.regions, (1,) * work.wanted.shape[1], device)
+        ensemble = engine.engine_for(network, work.edges.shape[1], (1,) * work.wanted.shape[1], device)
         ensemble.load(work.start)
         if network.traits.transductive:
             tensors = map(backend.ops.convert_to_tensor, (work.edges, network.laplacian(work.edges)))
             feed = transductive.WholeGraph(network, ensemble, *tensors)
         else:
             feed = batched.Batches(network, ensemble, connectomes, scaling.Scaling.estimate(connectomes, "raw"))
-        outputs, learn = feed.examiner(_COMPARED)()[0], feed.learner(np.arange(work.train), work.wanted)
+        outputs, learn = feed.validator(_COMPARED)()[0], feed.epoch_trainer(np.arange(work.train), work.wanted)
         ends = [time.perf_counter()]
         for epoch in range(1 + epochs):
             learn(epoch, np.random.default_rng(epoch))

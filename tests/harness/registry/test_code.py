@@ -3,9 +3,13 @@ import shutil
 
 import pytest
 
+import harness
 from harness.fits.configuring import configure_model
 from harness.interface.reporter import Reporter
 from harness.registry import code
+from harness.registry.objects import plugin_of_object
+from harness.registry.sources import Project
+from harness.registry.used_code import used_code
 from harness.spec.opening import open_file
 
 PLUGIN = """
@@ -142,3 +146,46 @@ def test_beside_a_local_transform_a_built_in_metric_counts_only_if_it_is_importe
     before, file_digest = config(table).fingerprint, code.file_digest
     monkeypatch.setattr(code, "file_digest", lambda file: "" if file.name == "comparators.py" else file_digest(file))
     assert (config(table).fingerprint != before) == matters
+
+
+INNER = PLUGIN.replace('"mine"', '"inner"')
+
+
+@pytest.mark.parametrize(
+    ("statement", "counted"),
+    [
+        ('harness.estimator("inner")', True),
+        ('import harness as h; h.estimator("inner")', True),
+        ("from harness import Model, estimator as make", True),
+        ("return self.estimator", False),
+    ],
+)
+def test_upgrading_a_model_counts_for_a_plugin_that_may_build_on_it(write, config, install, statement, counted):
+    write("lab.py", PLUGIN % statement)
+    install("inner", INNER % "return 1")
+    before = config(LOCAL).fingerprint
+    install("inner", INNER % "return 2")
+    assert (config(LOCAL).fingerprint != before) == counted
+
+
+def test_editing_krr_counts_for_a_plugin_that_builds_on_it(write, config, monkeypatch):
+    write("lab.py", PLUGIN % 'harness.estimator("krr")')
+    before, real = config(LOCAL).fingerprint, code.file_digest
+    monkeypatch.setattr(code, "file_digest", lambda file: "edited" if file.parent.name == "krr" else real(file))
+    assert config(LOCAL).fingerprint != before
+
+
+def test_upgrading_a_model_counts_for_an_object_that_builds_on_it(install, tmp_path):
+    class Outer(harness.Model):
+        def fit(self, training):
+            return harness.estimator("inner")
+
+    def fingerprints():
+        plugins = [plugin_of_object("models", one) for one in (Outer(), harness.estimator("inner"))]
+        return [used_code([plugin], [], Project(tmp_path)).fingerprint() for plugin in plugins]
+
+    install("inner", INNER % "return 1")
+    before = fingerprints()
+    assert fingerprints() == before
+    install("inner", INNER % "return 2")
+    assert set(fingerprints()).isdisjoint(before)
