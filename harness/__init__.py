@@ -10,7 +10,7 @@ from .interface.faults import Faults, InputError, listing, suggest
 from .interface.hooks import Factories, hookimpl
 from .interface.identifiers import match_subjects, subject_key
 from .interface.limits import check_memory, check_shape
-from .interface.metrics import Comparator, Contrast, Estimate, Evidence, Metric, Scored
+from .interface.metrics import Comparator, Contrast, Estimate, Evidence, IntervalMethod, Metric, Scored
 from .interface.missing import missing_patterns
 from .interface.models import (
     Choice,
@@ -28,7 +28,7 @@ from .interface.models import (
     Workload,
 )
 from .interface.options import OneOrMore, Options
-from .interface.splits import GivenSplit
+from .interface.splits import GivenSplit, OuterFold, Split, SplitSubjects, SplitSummary
 from .interface.stopwatch import untimed
 from .interface.threads import in_threads
 from .interface.transforms import Transform
@@ -39,9 +39,10 @@ from .verification.report import Verdict, Verification, VerificationError
 __all__ = [
     "Choice", "Cohort", "Comparator", "Connectomes", "Contrast", "Curve", "Dataset", "Device", "Edges", "Epoch",
     "Estimate", "Evidence", "Factories", "Faults", "Floats", "GivenSplit", "Grid", "Indices", "InnerSplit",
-    "InputError", "Mask", "Metric", "Model", "OneOrMore", "Options", "Predictions", "Predictor", "Request", "Scored",
-    "State", "Table", "Target", "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError",
-    "Workload", "WrittenNumber", "bench", "check_memory", "check_shape", "evaluate", "hookimpl", "in_threads",
-    "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects",
-    "read_table", "reading", "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
+    "InputError", "IntervalMethod", "Mask", "Metric", "Model", "OneOrMore", "Options", "OuterFold", "Predictions",
+    "Predictor", "Request", "Scored", "Split", "SplitSubjects", "SplitSummary", "State", "Table", "Target",
+    "Training", "Traits", "Transform", "Verdict", "Verification", "VerificationError", "Workload", "WrittenNumber",
+    "bench", "check_memory", "check_shape", "evaluate", "hookimpl", "in_threads", "listing", "match_subjects",
+    "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects", "read_table", "reading",
+    "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
 ]  # fmt: skip

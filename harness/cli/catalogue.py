@@ -9,13 +9,13 @@ from ..registry.discovery import CATEGORIES, Registry
 
 def describe_plugins(registry: Registry) -> Iterator[Block]:
     for category in CATEGORIES:
-        yield Heading(category.capitalize(), 2)
+        yield Heading(category.capitalize().replace("_", " "), 2)
         rows = [
             [name, plugin.source.label, "any" if plugin.option_names is None else ", ".join(plugin.option_names)]
             for name, claims in registry.claims(category).items()
             for plugin in claims
         ]
-        if category == "splits":
+        if category == "split_files":
             yield TableBlock(["suffix", "origin"], [row[:2] for row in rows], 2)
         else:
             yield TableBlock(["name", "origin", "options"], rows, 3)

@@ -32,6 +32,7 @@ def describe_check(checked: Checked) -> Iterator[Block]:
         for view in sample.views.values():
             yield from _missing_edges(sample, view)
         yield Paragraph(f"Split: {plan.folds.description}. Metrics: {', '.join(plan.metrics)}.")
+        yield from map(Paragraph, plan.folds.notes)
         yield from table(["repeat", "fold", "train", "validation", "test", "inner splits"], _folds(plan), 0, most=20)
         yield from table(["model", "fits", "cached", "to run", "memory of one worker"], _fits(plan, checked), 1)
     total = sum(checked.fits.values())

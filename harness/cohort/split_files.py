@@ -21,9 +21,9 @@ def read_split(path: Path, dataset: LoadedView, registry: Registry) -> tuple[Col
     """Each subject's label, and any warnings."""
     if not path.is_file():
         raise InputError(f'no file "{path}". Paths are relative to the benchmarks file.')
-    if (suffix := path.suffix.lower()) in registry.claims("splits"):
+    if (suffix := path.suffix.lower()) in registry.claims("split_files"):
         with reading(path):
-            given = registry.plugin("splits", suffix).factory(path)
+            given = registry.plugin("split_files", suffix).factory(path)
         if not isinstance(given, GivenSplit) or (given.subjects and len(given.subjects) != len(given.labels)):
             raise InputError(f'the plugin for "{suffix}" must give a harness.GivenSplit, with a label per subject.')
     else:

@@ -32,11 +32,11 @@ async def null_scores(experiment: Experiment) -> list[ScoresByPermutation] | Fai
 
 
 def blocks(folds: Folds) -> Indices:
-    """Values move only within a test fold, or within a holdout's part. Across stratified folds, the test is wrong."""
-    if folds.design == "folds":
-        return np.argmax([fold.test for fold in folds.first_repeat], axis=0)  # type: ignore[no-any-return]
-    (fold,) = folds.all
-    return fold.test + 2 * fold.final.astype(np.intp)
+    """Values move only among subjects with the same part in each fold. Across stratified folds, the test is wrong."""
+    codes = np.zeros(len(folds.all[0].roles), np.intp)
+    for fold in folds.first_repeat:
+        codes = np.unique(8 * codes + 4 * fold.training + 2 * fold.final + fold.test, return_inverse=True)[1]
+    return codes
 
 
 def first_repeat_scores(plan: BenchmarkPlan, fits: Sequence[FinishedFit]) -> ScoresByPermutation:

@@ -45,7 +45,7 @@ class BenchmarkPlan:
 
     def most_trainings(self, model: BenchmarkModel) -> int:
         """How often each fold is trained. Several folds already vary the seed."""
-        return 1 if self.folds.design == "folds" or self.is_deterministic(model) else self.table.seeds
+        return 1 if self.folds.design != "holdout" or self.is_deterministic(model) else self.table.seeds
 
     def saved_columns(self, model: BenchmarkModel) -> tuple[int, ...]:
         """The targets of its saved model."""

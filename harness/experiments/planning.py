@@ -25,6 +25,7 @@ from ..registry.discovery import Registry
 from ..scoring.choosing import default_metrics
 from ..scoring.folds import why_not_given
 from ..spec.keys import Benchmark
+from ..spec.split_plugins import make_split
 from .model_planning import check_columns, check_first_transform, plan_model
 from .plan import BenchmarkPlan
 
@@ -59,7 +60,8 @@ def plan_benchmark(
         faults.add(f'"{metric}" is for {metrics[metric].kind} targets, and there are none. Remove it.', "metrics")
     with faults.at("confounds"):
         _check_something_is_left(sample)
-    splitter, models = Splitter(sample, table.split, seed), []
+    is_given = table.test_dataset or sample.given_split is not None
+    splitter, models = Splitter(sample, table.split, None if is_given else make_split(table.split, registry), seed), []
     for config in configs:
         with faults.at():
             models.append(plan_model(name, table, config, sample, metrics, seed, fits_here=fits_here))
@@ -85,7 +87,7 @@ def plan_benchmark(
         metrics=metrics,
         models=tuple(models),
         sizes=sizes,
-        everyone=splitter.with_inner_folds(~sample.external) if table.save else None,
+        everyone=splitter.without_test(~sample.external) if table.save else None,
     )
 
 
@@ -113,9 +115,10 @@ def _is_label(column: str, traits: Traits) -> bool:
 def _check_volume(table: Benchmark, splitter: Splitter, models: Sequence[BenchmarkModel]) -> None:
     """Before any fold is made, since making them would itself take long."""
     batches = sum(len(model.batches) for model in models if model.columns)
-    check_fit_count(splitter.fold_count * max(1, batches) * (1 + len(table.sizes)))
+    folds = splitter.summary.folds * splitter.summary.repeats
+    check_fit_count(folds * max(1, batches) * (1 + len(table.sizes)))
     predictions = len(splitter.sample) * sum(len(model.columns) for model in models)
-    repeats = table.seeds if splitter.fold_count == 1 else table.split.repeats
+    repeats = table.seeds if folds == 1 else splitter.summary.repeats
     rows = predictions * repeats * (1 + len(table.sizes))
     permuted = predictions * table.permutations.count if table.permutations else 0
     if table.permutations:
@@ -141,7 +144,7 @@ def _sizes(sizes: Sequence[int], splitter: Splitter, folds: Folds) -> dict[int, 
     if not sizes:
         return {}
     check_sizes(sizes, folds.all)
-    by_fold = [smaller_folds(splitter, fold, sizes) for fold in folds.all]
+    by_fold = [smaller_folds(splitter.subjects, fold, sizes) for fold in folds.all]
     by_size = {size: tuple(smaller[size] for smaller in by_fold) for size in sorted(sizes)}
     for size, smaller in by_size.items():
         check_folds(splitter.sample, smaller, f"Use a size above {size:,}.")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..cohort.groups import straddlers
 from ..cohort.sample import Sample
-from ..interface.arrays import Mask
+from ..interface.arrays import Indices, Mask
 from ..interface.faults import InputError, listing
 from ..interface.missing import missing_patterns
 from .fold import Fold
@@ -24,6 +25,19 @@ def check_folds(sample: Sample, folds: Sequence[Fold], advice: str) -> None:
     if tested.any() and not (scored := known[tested].any(axis=0)).all():
         lacking = listing(target.name for target, has in zip(sample.targets, np.ravel(scored), strict=True) if not has)
         raise InputError(f"no test subject has {lacking}. {advice}")
+
+
+def check_whole_groups(
+    sample: Sample, parts: Indices, advice: str = "Keep each group in one part.", among: Mask | None = None
+) -> None:
+    """Raises if two members of a group, both `among` the subjects in use, are in different parts."""
+    if len(sample.group_names) == len(sample):
+        return
+    used = slice(None) if among is None else among
+    if broken := straddlers(sample.groups[used], parts[used]).tolist():
+        names = listing(sample.group_names[group] for group in broken)
+        by = listing(sample.grouped_by) or "one person's scans"
+        raise InputError(f"it puts the group {names} (by {by}) on both sides. {advice}")
 
 
 def _problem(sample: Sample, fold: Fold, known: Mask, positions: list[int]) -> str | None:

@@ -8,7 +8,8 @@ import numpy as np
 from ..interface.arrays import Indices
 from ..interface.faults import InputError
 from .fold import TEST, TRAIN, UNUSED, Fold
-from .splitting import Splitter
+from .inner import with_new_inner_folds
+from .subjects import GroupedSubjects
 
 
 def check_sizes(sizes: Sequence[int], folds: Sequence[Fold]) -> None:
@@ -17,13 +18,13 @@ def check_sizes(sizes: Sequence[int], folds: Sequence[Fold]) -> None:
         raise InputError(f"{max(sizes):,} is more than a fold's {most:,} training and validation subjects. Lower it.")
 
 
-def smaller_folds(splitter: Splitter, fold: Fold, sizes: Sequence[int]) -> dict[int, Fold]:
+def smaller_folds(subjects: GroupedSubjects, fold: Fold, sizes: Sequence[int]) -> dict[int, Fold]:
     """By size: the same test subjects, and nested training subjects, in whole groups and matched on the target.
 
     As in section 2.12 of He et al. (2020), a validation set stays whole from three times its size upward. Below
     that, a quarter of the subjects validate.
     """
-    groups, name = splitter.sample.groups, ("size", fold.repeat, fold.number)
+    groups, name = subjects.groups, ("size", fold.repeat, fold.number)
     total, validation = int(fold.training.sum()), int((fold.training & ~fold.final).sum())
     smaller = sorted(size for size in sizes if size < total)
     held = {
@@ -33,10 +34,12 @@ def smaller_folds(splitter: Splitter, fold: Fold, sizes: Sequence[int]) -> dict[
     for larger, size in zip(smaller[::-1], smaller[-2::-1], strict=False):
         # Just under three times the validation set, three quarters would be more than the next size trains on.
         counts[size] = min(counts[size], counts[larger])
-    order = splitter.matched(fold.final, max(counts.values(), default=0), *name)
+    order = subjects.in_matched_order(max(counts.values(), default=0), *name, among=fold.final)
     most_held = max((size - counts[size] for size in smaller if held[size] < validation), default=0)
     validators = (
-        splitter.matched(fold.training & ~fold.final, most_held, *name, "validation") if most_held else order[:0]
+        subjects.in_matched_order(most_held, *name, "validation", among=fold.training & ~fold.final)
+        if most_held
+        else order[:0]
     )
     folds = dict.fromkeys(sizes, fold)
     for size in smaller:
@@ -47,7 +50,7 @@ def smaller_folds(splitter: Splitter, fold: Fold, sizes: Sequence[int]) -> dict[
             roles[fold.roles == 0 if whole else _whole_groups(validators, groups, size - counts[size])] = 0
             folds[size] = replace(fold, roles=roles)
         else:
-            folds[size] = splitter.with_inner_folds(roles == TRAIN, fold.test, fold.repeat, fold.number)
+            folds[size] = with_new_inner_folds(subjects, roles == TRAIN, fold.test, fold.repeat, fold.number)
     return folds
 
 

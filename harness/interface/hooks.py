@@ -37,4 +37,9 @@ def harness_transforms() -> Factories | None:
 
 @hookspec
 def harness_splits() -> Factories | None:
+    """Subclasses of `Split`."""
+
+
+@hookspec
+def harness_split_files() -> Factories | None:
     """Readers of split files, by suffix in lower case. Each is called with the path, and gives a `GivenSplit`."""

@@ -10,8 +10,8 @@ import numpy as np
 from .arrays import Floats
 from .models import Kind
 
-Design = Literal["folds", "holdout", "grouped-holdout", "seeded-holdout"]
-Scheme = Literal["folds", "bootstrap", "jackknife", "none"]
+CORE_DESIGNS = "folds", "holdout", "grouped-holdout", "seeded-holdout"
+Scheme = Literal["folds", "bootstrap", "jackknife", "plugin", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,14 @@ class Estimate:
     """What the replicates do not show: the variance between seeds, and an allowance for a rare class."""
     most_degrees: float = math.inf
     """A limit on the degrees of freedom, where a few subjects or groups make up most of the variance."""
+    repeats: int = 1
+    groups: float = math.nan
+    interval_method: "IntervalMethod | None" = None
+
+    @property
+    def by_fold(self) -> Floats:
+        """The replicates as repeats x folds, in any design but a holdout."""
+        return self.replicates.reshape(self.repeats, -1)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return replace(
@@ -96,7 +104,7 @@ class Estimate:
     def _resampled(self) -> Variance:
         """For folds, with Nadeau and Bengio's (2003) correction for overlapping training sets."""
         known, degrees = self.replicates[np.isfinite(self.replicates)], self.units - 1
-        if len(known) < 2 or degrees < 1:
+        if len(known) < 2 or degrees < 1 or self.scheme == "plugin":
             return Variance(math.nan, degrees)
         factor = {
             "folds": 1 / self.units + 1 / degrees,
@@ -109,8 +117,17 @@ class Estimate:
         """The 95% t interval; NaN where there are too few folds or groups."""
         from scipy.special import stdtrit
 
+        if self.interval_method:
+            return self.interval_method.interval(replace(self, interval_method=None)) or (math.nan, math.nan)
         half = float(stdtrit(self.degrees, 0.975)) * self.standard_error
         return self.value - half, self.value + half
+
+
+@dataclass(frozen=True)
+class IntervalMethod:
+    interval: Callable[[Estimate], tuple[float, float] | None]
+    description: str
+    needs: str = "more subjects or folds"
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +141,7 @@ class Contrast:
     """The model's and the baseline's test subjects, for one target of a holdout where each was trained once."""
     long_tailed: bool = False
     """Whether the target's observed values have a much longer tail than a normal distribution."""
+    scores: tuple[Estimate, Estimate] | None = None
 
 
 @dataclass(frozen=True)
@@ -138,10 +156,15 @@ class Evidence:
 class Comparator:
     test: Callable[[Contrast], Evidence | None]
     """Returns None where it is undefined, and the next valid comparator is tried."""
-    designs: tuple[Design, ...]
+    designs: tuple[str, ...]
     """A holdout is grouped where some of its test subjects share a group, and seeded where either model was trained
     under several seeds."""
     metrics: tuple[str, ...] | None = None
     """None stands for any metric, and for `(mean)`."""
     preference: int = 0
     """The highest among the valid ones is used. Built-in ones are positive, so installing yours changes no result."""
+    intervals: IntervalMethod | None = None
+
+    def is_valid(self, design: str, metric: str, *, mean: bool = False) -> bool:
+        """Whether it may be used in this design for this metric, on one target or on the `mean` over targets."""
+        return design in self.designs and (self.metrics is None or (metric in self.metrics and not mean))

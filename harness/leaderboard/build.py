@@ -56,7 +56,9 @@ def _standings(
     predictions = {
         model.name: tested[key] for model in benchmark.models if (key := (benchmark.name, model.name, None)) in tested
     }
-    results = {model: score_model(each, metrics, benchmark.split, run.seed) for model, each in predictions.items()}
+    results = {
+        model: score_model(each, metrics, benchmark.split, run.seed, comparators) for model, each in predictions.items()
+    }
     scores = tuple(score for model, each in results.items() for score in score_rows(model, each, metrics))
     comparisons = comparison_rows(results, benchmark.baseline, metrics, comparators)
     rankings = rank_models(benchmark, metrics, scores, comparisons)
@@ -73,9 +75,9 @@ def _standings(
         rankings=rankings,
         scores=scores,
         comparisons=comparisons,
-        curves=tuple(_curve_points(benchmark, tested, metrics, run.seed)),
+        curves=tuple(_curve_points(benchmark, tested, metrics, comparators, run.seed)),
         permutations=against_chance,
-        patterns=pattern_rows(benchmark, patterns, results, metrics, against_chance),
+        patterns=pattern_rows(benchmark, patterns, results, metrics, comparators, against_chance),
         tuning=efforts(benchmark, scores),
         selections=selections(benchmark),
         left_out=left_out(results),
@@ -84,11 +86,16 @@ def _standings(
 
 
 def _curve_points(
-    benchmark: BenchmarkRecord, tested: Mapping[Key, Sequence[Tested]], metrics: Mapping[str, Metric], seed: int
+    benchmark: BenchmarkRecord,
+    tested: Mapping[Key, Sequence[Tested]],
+    metrics: Mapping[str, Metric],
+    comparators: Mapping[str, Comparator],
+    seed: int,
 ) -> Iterator[CurvePoint]:
     sizes = sorted({size for name, _, size in tested if name == benchmark.name and size is not None})
     for model in benchmark.models:
         for size in sizes:
-            results = score_model(tested.get((benchmark.name, model.name, size), ()), metrics, benchmark.split, seed)
+            targets = tested.get((benchmark.name, model.name, size), ())
+            results = score_model(targets, metrics, benchmark.split, seed, comparators)
             for score in score_rows(model.name, results, metrics):
                 yield CurvePoint(size=size, **score.model_dump(exclude={"subjects"}))

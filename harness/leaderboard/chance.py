@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from ..interface.metrics import Metric
+from ..interface.metrics import Comparator, Metric
 from ..results.record import BenchmarkRecord
 from ..scoring.comparisons import benjamini_hochberg, p_against_chance
 from .board import LEVEL, PatternRecord, PermutationTest
@@ -20,6 +20,7 @@ def pattern_rows(
     stored: Collection[tuple[str, str]],
     results: ByModel,
     metrics: Mapping[str, Metric],
+    comparators: Mapping[str, Comparator],
     permutations: Sequence[PermutationTest],
 ) -> tuple[PatternRecord, ...]:
     """`stored` has the model and the name of each pattern. A permutation test decides, and else the score's error."""
@@ -30,7 +31,8 @@ def pattern_rows(
         for name, label in target.published().patterns.items()
         if (model.name, name) in stored
     ]
-    tests = {key: test for key in {row[:2] for row in found} if (test := _by_error(*key, results, metrics))}
+    keys = {row[:2] for row in found}
+    tests = {key: test for key in keys if (test := _by_error(*key, results, metrics, comparators))}
     corrected = benjamini_hochberg(np.array([p for _, p in tests.values()])).tolist()
     tests = {key: (metric, q) for (key, (metric, _)), q in zip(tests.items(), corrected, strict=True)}
     last_metric_first = sorted(permutations, key=lambda test: -list(metrics).index(test.metric))
@@ -47,9 +49,12 @@ def pattern_rows(
     return tuple(rows)
 
 
-def _by_error(model: str, target: str, results: ByModel, metrics: Mapping[str, Metric]) -> Test | None:
+def _by_error(
+    model: str, target: str, results: ByModel, metrics: Mapping[str, Metric], comparators: Mapping[str, Comparator]
+) -> Test | None:
     """By the first metric that has a level of chance."""
     for name, each in results.get(model, {}).items():
-        if target in each.targets and not math.isnan(p := p_against_chance(each.targets[target], metrics[name])):
+        result = each.targets.get(target)
+        if result and not math.isnan(p := p_against_chance(name, result, metrics[name], comparators)):
             return name, p
     return None

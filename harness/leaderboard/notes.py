@@ -4,14 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..interface.metrics import Metric
+from ..interface.metrics import CORE_DESIGNS, Metric
 from ..results.record import BenchmarkRecord, Run
 from ..scoring.estimates import Result, on_log_scale
 from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
 from ..scoring.holdout import FEWEST_FOR_JACKKNIFE, RESAMPLES
 from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
-from .board import MEAN, LeftOut, Standings
+from .board import MEAN, Comparison, LeftOut, Score, Standings
 from .numbers import joined
 from .rows import ByModel
 
@@ -26,7 +26,10 @@ INTERVALS = {
 
 def describe_intervals(results: ByModel, metrics: Mapping[str, Metric]) -> str:
     found = [(metric, result) for _, _, metric, result in _each(results) if result.own.scheme != "none"]
-    if not found:
+    methods = dict.fromkeys(one.description for _, result in found if (one := result.own.interval_method))
+    if methods:
+        return " ".join(f"The 95% intervals {description}." for description in methods)
+    if all(result.own.scheme == "plugin" for _, result in found):
         return "No intervals are given."
     units = "test subjects" + "’ groups" * any(result.own.units < result.subjects for _, result in found)
     sources = {INTERVALS[result.own.scheme].format(units=units) for _, result in found}
@@ -73,6 +76,7 @@ def write_notes(
     simulated = any(each.simulated for each in run.datasets if each.name in used)
     return (
         *["The data is simulated, so these scores say nothing about brains."] * simulated,
+        *benchmark.split.notes,
         *_on_kinds(benchmark, standings, predictions),
         *_on_folds(standings),
         *_on_tiny_folds(benchmark),
@@ -110,7 +114,8 @@ def _on_folds(standings: Standings) -> Iterator[str]:
 
 
 def _on_tiny_folds(benchmark: BenchmarkRecord) -> Iterator[str]:
-    tiny = benchmark.split.design == "folds" and benchmark.subjects < FEWEST_FOR_SPREAD * benchmark.split.folds
+    tiny = benchmark.split.design != "holdout" and benchmark.split.folds > 1
+    tiny = tiny and benchmark.subjects < FEWEST_FOR_SPREAD * benchmark.split.folds
     if tiny and any(target.classes for target in benchmark.targets):
         yield (
             "With test folds this small, the sizes of the training classes give away which class was left out, so "
@@ -150,7 +155,7 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
     tailed = {
         (target, metric)
         for _, target, metric, result in _each(results)
-        if result.long_tail and math.isfinite(result.own.standard_error)
+        if result.long_tail and math.isfinite(sum(result.own.interval()))
     }
     for metric in dict.fromkeys(score.metric for score in bare if (score.target, score.metric) in tailed):
         names = dict.fromkeys(score.target for score in bare if (score.target, metric) in tailed)
@@ -158,11 +163,11 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
             f"For {joined(list(names), MOST_NAMED)}, {metric} has no interval: the target has a long tail, and a few "
             "large values that the test subjects may lack decide that score."
         )
-    if bare := [score for score in bare if (score.target, score.metric) not in tailed]:
-        targets, metrics = (
-            joined(list(dict.fromkeys(getattr(score, key) for score in bare)), MOST_NAMED)
-            for key in ("target", "metric")
-        )
+    bare = [score for score in bare if (score.target, score.metric) not in tailed]
+    if benchmark.split.design not in CORE_DESIGNS:
+        yield from _on_plugin_design(benchmark.split.design, bare, standings, results)
+    elif bare:
+        targets, metrics = _targets_and_metrics(bare)
         need = (
             "two test folds"
             if benchmark.split.design == "folds"
@@ -173,6 +178,29 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
     for name in benchmark.comparators or ():
         if tests and name not in tests:
             yield f"The comparator {name} was not used: it is not valid here, or one named before it is."
+
+
+def _on_plugin_design(design: str, bare: Sequence[Score], standings: Standings, results: ByModel) -> Iterator[str]:
+    """Why the `bare` scores have no interval, and why some comparisons have no test."""
+    reasons: dict[str, list[Score]] = defaultdict(list)
+    for score in bare:
+        method = results[score.model][score.metric].targets[score.target].own.interval_method
+        absent = f'No installed comparator makes one for the design "{design}".'
+        reasons[f"That needs at least {method.needs}." if method else absent].append(score)
+    for reason, scores in reasons.items():
+        targets, metrics = _targets_and_metrics(scores)
+        yield f"For {targets}, there is no interval of {metrics}. {reason}"
+    if untested := [each for each in standings.comparisons if each.test is None]:
+        targets, metrics = _targets_and_metrics(untested)
+        yield (
+            f"For {targets}, there is no test of {metrics}. No installed comparator is valid for the design "
+            f'"{design}" and these data.'
+        )
+
+
+def _targets_and_metrics(rows: Sequence[Score | Comparison]) -> tuple[str, str]:
+    targets, metrics = dict.fromkeys(row.target for row in rows), dict.fromkeys(row.metric for row in rows)
+    return joined(list(targets), MOST_NAMED), joined(list(metrics), MOST_NAMED)
 
 
 def _on_models(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[str]:

@@ -38,7 +38,8 @@ def report(folder: Path, plugins: Sequence[Path], reporter: Reporter) -> Leaderb
         stored, registry = read_stored(results.subjects), Registry.of(project)
         try:
             metrics = named_metrics(registry, [name for one in stored.run.benchmarks for name in one.metrics])
-            tests = comparators(registry, [name for one in stored.run.benchmarks for name in one.comparators or ()])
+            named = [name for one in stored.run.benchmarks for name in one.comparators or ()]
+            tests = comparators(registry, named, [one.split.design for one in stored.run.benchmarks])
         except InputError as error:
             raise InputError(*error.faults, "Install its plugin, or give its file with --plugin.") from error
         board, staged = stage_leaderboard(stored, metrics, tests, scratch)

@@ -57,7 +57,8 @@ def published_spec(written: Mapping[str, Any], benchmarks: Sequence[BenchmarkPla
         spec[key] = without_folders(spec[key])
     for plan in benchmarks:
         table = spec["benchmarks"][plan.name]
-        for holder, key in (table, "exclude"), (table.get("split", {}), "file"):
+        split = table.get("split", {})
+        for holder, key in (table, "exclude"), *((split, key) for key in ("file", *plan.table.split.options)):
             if key in holder:
                 holder[key] = without_folders(holder[key])
         for column in plan.sample.identifying:

@@ -91,6 +91,7 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> Ben
             test=int((first.test & scored).sum()),
             fingerprint=folds.fingerprint,
             stratified_by=folds.stratified_by,
+            notes=folds.notes,
         ),
         data_fingerprint=digest(data, sample.values[:, by_name]),
         metrics=tuple(benchmark.metrics),

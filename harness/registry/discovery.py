@@ -20,7 +20,7 @@ from ..interface.faults import Faults, InputError, suggest
 from ..interface.validation import as_input_error
 from .sources import PluginSource, Project, installed_sources
 
-Category = Literal["models", "datasets", "metrics", "comparators", "transforms", "splits"]
+Category = Literal["models", "datasets", "metrics", "comparators", "transforms", "splits", "split_files"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 _HOOKS = {f"harness_{category}": category for category in CATEGORIES}
 
@@ -108,18 +108,16 @@ class Registry:
 
     def plugin(self, category: Category, name: str, also: Iterable[str] = ()) -> Plugin:
         """`also` are further names that the user may have meant."""
-        claims = self._claims[category].get(name, [])
+        claims, kind = self._claims[category].get(name, []), category[:-1].replace("_", " ")
         if len(claims) > 1:
             both = " and ".join(claim.source.label for claim in claims)
-            raise InputError(
-                f'the {category[:-1]} name "{name}" is claimed by {both}. Rename it in one, or remove one.'
-            )
+            raise InputError(f'the {kind} name "{name}" is claimed by {both}. Rename it in one, or remove one.')
         if not claims:
             broken = "".join(
                 f"\n  The plugin {source.label} failed to load: {why}" for source, why in self.broken.items()
             )
             nearest = suggest(name, [*self.claims(category), *also])
-            raise InputError(f'no {category[:-1]} is named "{name}". {nearest}{broken}')
+            raise InputError(f'no {kind} is named "{name}". {nearest}{broken}')
         return claims[0]
 
 

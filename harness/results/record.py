@@ -64,7 +64,8 @@ class TargetRecord(Record):
 
 
 class SplitRecord(Record):
-    design: Literal["folds", "holdout"]
+    design: str
+    """One of "folds" and "holdout", or the name of a plugin's design."""
     description: str
     """In words, such as "10-fold cross-validation, repeated 5 times"."""
     folds: int
@@ -77,6 +78,8 @@ class SplitRecord(Record):
     fingerprint: str
     stratified_by: tuple[str, ...] = ()
     """The columns that the folds were stratified by, or that a holdout's parts were matched on."""
+    notes: tuple[str, ...] = ()
+    """Sentences from the split's plugin, for the leaderboard."""
 
 
 class ChosenRecord(Record):

@@ -2,16 +2,14 @@
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeVar, get_args
+from typing import TypeVar
 
 from ..interface.faults import Faults, InputError, suggest
-from ..interface.metrics import Comparator, Design, Metric
+from ..interface.metrics import CORE_DESIGNS, Comparator, Metric
 from ..interface.models import Kind
 from ..registry.discovery import Category, Registry
 
 T = TypeVar("T", Metric, Comparator)
-
-_DESIGNS = get_args(Design)
 
 
 def named_metrics(registry: Registry, names: Sequence[str]) -> dict[str, Metric]:
@@ -30,11 +28,23 @@ def default_metrics(registry: Registry, kinds: Collection[Kind]) -> dict[str, Me
     return named_metrics(registry, sorted(ranks, key=lambda name: ranks[name]))
 
 
-def comparators(registry: Registry, names: Sequence[str] = ()) -> Mapping[str, Comparator]:
-    """The named ones, and all others that work. A conflict over a name is a fault where it could change a result."""
+def comparators(
+    registry: Registry, names: Sequence[str] = (), designs: Collection[str] = ()
+) -> Mapping[str, Comparator]:
+    """The named ones, and all others that work. A conflict over a name is a fault where it could change a result.
+
+    A comparator may list the core's designs, those of the installed splits, and these `designs` of stored results.
+    """
     working = _working(registry, "comparators", Comparator)
     preferred = [name for name, comparator in working if comparator.preference > 0]
-    return dict(working) | _named(registry, "comparators", Comparator, [*names, *preferred])
+    chosen, faults = _named(registry, "comparators", Comparator, [*names, *preferred]), Faults()
+    splits = (plugin.factory for claims in registry.claims("splits").values() for plugin in claims)
+    known = [*CORE_DESIGNS, *designs, *(str(split.design) for split in splits if hasattr(split, "design"))]
+    for name, comparator in chosen.items():
+        if unknown := [design for design in comparator.designs if design not in known]:
+            faults.add(f'"{name}" names the design "{unknown[0]}". {suggest(str(unknown[0]), known)}')
+    faults.raise_any()
+    return dict(working) | chosen
 
 
 def _named(registry: Registry, category: Category, kind: type[T], names: Sequence[str]) -> dict[str, T]:
@@ -46,8 +56,6 @@ def _named(registry: Registry, category: Category, kind: type[T], names: Sequenc
                 raise InputError(
                     f'the factory of "{name}" gave a {type(made).__name__}, not a harness.{kind.__name__}.'
                 )
-            if isinstance(made, Comparator) and (unknown := [one for one in made.designs if one not in _DESIGNS]):
-                raise InputError(f'"{name}" names the design "{unknown[0]}". {suggest(str(unknown[0]), _DESIGNS)}')
             found[name] = made
     faults.raise_any()
     return found

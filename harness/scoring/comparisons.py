@@ -40,28 +40,38 @@ def compare(
     if difference.scheme == "none":
         return Compared(difference)
     subjects = (model.scored, baseline.scored) if model.scored and baseline.scored else None
-    contrast = Contrast(metric, difference, subjects, model.long_tail)
+    contrast = Contrast(metric, difference, subjects, model.long_tail, (model.paired, baseline.paired))
     design = baseline.design if baseline.design == "seeded-holdout" else model.design
     for name, comparator in comparators.items():
-        takes_metric = comparator.metrics is None or (metric in comparator.metrics and not mean)
-        if takes_metric and design in comparator.designs:
+        if comparator.is_valid(design, metric, mean=mean):
             evidence = comparator.test(contrast)
             if evidence and (equal or not math.isnan(evidence.p)):
                 return Compared(difference, name, Evidence(0.0, 1.0) if equal else evidence)
     return Compared(difference)
 
 
-def p_against_chance(result: Result, metric: Metric) -> float:
-    """Two-sided, and 1 for a score that is worse than chance. NaN where there is no level of chance or no error."""
+def p_against_chance(name: str, result: Result, metric: Metric, comparators: Mapping[str, Comparator]) -> float:
+    """Two-sided, and 1 for a score that is worse than chance. NaN where there is no level of chance or no test."""
+    score = result.own
+    if metric.chance is None or not math.isfinite(score.value):
+        return math.nan
+    if score.scheme == "plugin":
+        # Only a comparator knows this design's error. It gets a baseline that scores at chance in every fold.
+        chance = replace(score, value=metric.chance, replicates=0 * score.replicates + metric.chance, added=())
+        evidence = compare(name, replace(result, paired=score), replace(result, paired=chance), comparators).evidence
+        p = evidence.p if evidence else math.nan
+    else:
+        p = _t_test(_for_test(score, result), metric.chance)
+    gain = (score.value - metric.chance) * (1 if metric.higher_is_better else -1)
+    return 1.0 if gain <= ROUNDING and not math.isnan(p) else p
+
+
+def _t_test(estimate: Estimate, null: float) -> float:
     from scipy.special import stdtr
 
-    score = _for_test(result.own, result)
-    if metric.chance is None or not math.isfinite(score.value + score.standard_error):
+    if not math.isfinite(error := estimate.standard_error):
         return math.nan
-    gain = (score.value - metric.chance) * (1 if metric.higher_is_better else -1)
-    if gain <= ROUNDING:
-        return 1.0
-    return float(2 * stdtr(score.degrees, -gain / score.standard_error)) if score.standard_error else 0.0
+    return float(2 * stdtr(estimate.degrees, -abs(estimate.value - null) / error)) if error else 0.0
 
 
 def _for_test(estimate: Estimate, result: Result) -> Estimate:

@@ -1,6 +1,8 @@
-"""Scores and their replicates over K test folds, for all of a model's targets at once."""
+"""Scores and their replicates over test folds, for all of a model's targets at once."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from ..results.record import SplitRecord
 from .estimates import MetricResults, Result, has_mean, mean_over_targets
 from .folds import FoldScores, TestFold, average, is_given, reported, score_fold
 from .irregular import widened
-from .predictions import Tested, count_subjects
+from .predictions import Tested, count_subjects, effective_groups
 
 
 def score_cross_validation(
@@ -26,8 +28,19 @@ def score_cross_validation(
             found = score_fold(metrics[name], fold)
             grid.score[cells], grid.reference[cells] = found.score, found.reference
             grid.meaningful[cells] = found.meaningful
-    subjects = count_subjects(targets)
-    return {name: _results(targets, metrics[name], grid, split.repeats, subjects) for name, grid in grids.items()}
+    subjects, blanks = count_subjects(targets), [_without_scores(each, split) for each in targets]
+    return {name: _results(targets, blanks, metrics[name], grid, subjects) for name, grid in grids.items()}
+
+
+def _without_scores(tested: Tested, split: SplitRecord) -> Result:
+    """What a target's results have in common for all metrics."""
+    blank = Estimate(math.nan, np.empty(0), "folds", math.nan, repeats=split.repeats)
+    if split.design == "folds":
+        return Result(blank, blank, split.design, tested.subjects)
+    # The repeats of a plugin's design may test different subjects.
+    subjects, groups = count_subjects([tested]), effective_groups(tested)
+    blank = replace(blank, scheme="plugin", groups=groups)
+    return Result(blank, blank, split.design, subjects)
 
 
 def _stack_like_folds(targets: Sequence[Tested]) -> Iterator[tuple[tuple[Indices, Indices], TestFold]]:
@@ -50,20 +63,23 @@ def _stack_like_folds(targets: Sequence[Tested]) -> Iterator[tuple[tuple[Indices
             yield (target[at], number[at]), TestFold(scored, means[at])
 
 
-def _results(targets: Sequence[Tested], metric: Metric, grid: FoldScores, repeats: int, subjects: int) -> MetricResults:
+def _results(
+    targets: Sequence[Tested], blanks: Sequence[Result], metric: Metric, grid: FoldScores, subjects: int
+) -> MetricResults:
+    design, repeats = blanks[0].design, blanks[0].own.repeats
     values, meaningful = average(metric, grid), grid.meaningful.sum(-1)
     own, paired = _relative_replicates(metric, grid, values) if metric.relative else (grid.score, grid.score)
     given = [row for row, each in enumerate(targets) if is_given(meaningful[row], len(each.folds))]
     results = {}
     for row in given:
         value, folds = float(values[row]), float(meaningful[row] / repeats)
-        estimates = (Estimate(value, replicates[row], "folds", folds) for replicates in (own, paired))
-        result, first = Result(next(estimates), next(estimates), "folds", targets[row].subjects), targets[row].repeat(0)
+        estimates = (replace(blanks[row].own, value=value, replicates=each[row], units=folds) for each in (own, paired))
+        result, first = replace(blanks[row], own=next(estimates), paired=next(estimates)), targets[row].repeat(0)
         results[first.target] = widened(result, metric, first.scored, first.fold_of_rows)
     mean = None
     if has_mean(metric, len(given)):
         folds = float(grid.meaningful[given].any(0).sum() / repeats)
-        mean = mean_over_targets(list(results.values()), "folds", folds, subjects)
+        mean = mean_over_targets(list(results.values()), design, folds, subjects)
     return MetricResults(
         results, mean, {each.target: (int(meaningful[row]), len(each.folds)) for row, each in enumerate(targets)}
     )

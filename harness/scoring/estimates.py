@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..interface.arrays import Floats
-from ..interface.metrics import Design, Estimate, Metric, Scored, Variance
+from ..interface.metrics import Estimate, Metric, Scored, Variance
 
 _FEWEST_FOR_SYMMETRY = 50
 
@@ -18,7 +18,7 @@ class Result:
     """For the model's own interval."""
     paired: Estimate
     """For differences. A `relative` metric's reference is held fixed here, so that it shares its score's tests."""
-    design: Design
+    design: str
     subjects: int
     scored: Scored | None = None
     """The test subjects, for one target of a holdout that was trained once."""
@@ -42,7 +42,7 @@ def has_mean(metric: Metric, targets: int) -> bool:
     return metric.unitless and targets > 1
 
 
-def mean_over_targets(results: Sequence[Result], design: Design, units: float, subjects: int) -> Result:
+def mean_over_targets(results: Sequence[Result], design: str, units: float, subjects: int) -> Result:
     """From results whose replicates line up."""
     own, paired = [result.own for result in results], [result.paired for result in results]
     long_tail, rare_class = any(one.long_tail for one in results), any(one.rare_class for one in results)
@@ -141,4 +141,8 @@ def _mean(estimates: Sequence[Estimate], units: float) -> Estimate:
     with np.errstate(all="ignore"):
         replicates = np.sum(centred, axis=0, where=known) / known.sum(0) + values.mean()
     added = Variance(sum(part.value for one in estimates for part in one.added) / len(estimates) ** 2, math.inf)
-    return Estimate(float(values.mean()), replicates, estimates[0].scheme, units, (added,))
+    groups = min(estimate.groups for estimate in estimates)
+    first = estimates[0]
+    return Estimate(
+        float(values.mean()), replicates, first.scheme, units, (added,), repeats=first.repeats, groups=groups
+    )

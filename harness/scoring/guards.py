@@ -8,7 +8,7 @@ import numpy as np
 
 from ..interface.arrays import Floats
 from ..interface.faults import InputError
-from ..interface.metrics import Comparator, Contrast, Evidence, Metric, Scored
+from ..interface.metrics import Comparator, Contrast, Estimate, Evidence, IntervalMethod, Metric, Scored
 
 
 def guarded_metric(name: str, metric: Metric) -> Metric:
@@ -39,7 +39,21 @@ def guarded_comparator(name: str, comparator: Comparator) -> Comparator:
                 raise ValueError(f"its p of {found.p} is not between 0 and 1")
             return Evidence(float(found.statistic), float(found.p))
 
-    return replace(comparator, test=test)
+    intervals = comparator.intervals and _guarded_intervals(name, comparator.intervals)
+    return replace(comparator, test=test, intervals=intervals)
+
+
+def _guarded_intervals(name: str, method: IntervalMethod) -> IntervalMethod:
+    def interval(estimate: Estimate) -> tuple[float, float] | None:
+        with _blamed(f'interval of the comparator "{name}"'):
+            if (found := method.interval(estimate)) is None:
+                return None
+            low, high = map(float, found)
+            if low > high:
+                raise ValueError(f"its low end {low} is above its high end {high}")
+            return low, high
+
+    return replace(method, interval=interval)
 
 
 @contextlib.contextmanager
@@ -48,5 +62,5 @@ def _blamed(plugin: str) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"the {plugin} failed with {type(error).__name__}: {error}. Mend it, and run again: the fits are cached."
+            f"the {plugin} failed with {type(error).__name__}: {error}. Correct it, and run again: the fits are cached."
         ) from error

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..interface.arrays import Floats, Indices
-from ..interface.metrics import Design, Estimate, Metric, Scheme
+from ..interface.metrics import Estimate, Metric, Scheme
 from .estimates import MetricResults, Result, has_mean, mean_over_seeds, mean_over_targets
 from .folds import TestFold, reported, score_fold
 from .irregular import is_irregular, widened
@@ -119,5 +119,5 @@ def _score_target(
     return results
 
 
-def _design(groups: int, subjects: int) -> Design:
+def _design(groups: int, subjects: int) -> str:
     return "grouped-holdout" if groups < subjects else "holdout"

@@ -58,7 +58,7 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     rests_on_it = max(hit, rank) > 1.5 / len(scored.observed)
     degrees = max(1, len(np.unique(units[scored.observed == code])) - 1) if rests_on_it else math.inf
     # A member's rank varies less than a hit or a miss does. Overlapping training sets raise any variance.
-    allowance = (hit**2 + rank**2 / 8) * (3 if result.design == "folds" else 1)
+    allowance = (hit**2 + rank**2 / 8) * (3 if result.own.scheme in ("folds", "plugin") else 1)
     own = replace(result.own, added=(Variance(2 * allowance, math.inf),), most_degrees=degrees)
     paired = replace(result.paired, added=(Variance(allowance, math.inf),), most_degrees=degrees)
     return replace(result, own=own, paired=paired, rare_class=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..interface.arrays import Floats, Indices
 from ..interface.faults import InputError
 from ..interface.identifiers import in_natural_order
-from ..interface.metrics import Scored
+from ..interface.metrics import CORE_DESIGNS, Scored
 from ..results.record import BenchmarkRecord
 
 
@@ -32,6 +32,7 @@ class Tested:
     folds: Indices
     """For each of those folds, its number among the folds of all repeats."""
     subjects: int
+    """How many the first repeat tests."""
     rows: pa.Table
 
     @property
@@ -44,8 +45,8 @@ class Tested:
         return np.repeat(self.folds, np.diff(self.starts, append=len(self.rows)))
 
     def repeat(self, number: int) -> "Tested":
-        """The rows of one repeat."""
-        if self.repeats == 1:
+        """The rows of one repeat. Beyond the first, all repeats must test the same number of subjects."""
+        if len(self.rows) == self.subjects:
             return self
         rows = slice(number * self.subjects, (number + 1) * self.subjects)
         scored = Scored(*(values[..., rows] for values in vars(self.scored).values()))
@@ -81,7 +82,8 @@ def read_tested(table: pa.Table, benchmarks: Sequence[BenchmarkRecord]) -> dict[
         # Comparisons pair the models' rows by position. On a holdout, so do the trainings of one model.
         parts = map(tested.repeat, range(tested.repeats)) if split.design == "holdout" else [tested]
         for who in () if size else (part.rows.select(["fold", "subject"]) for part in parts):
-            if len(tested.rows) % tested.subjects or not who.equals(first.setdefault((benchmark, target), who)):
+            uneven = split.design in CORE_DESIGNS and len(tested.rows) % tested.subjects
+            if uneven or not who.equals(first.setdefault((benchmark, target), who)):
                 raise _altered(f'of "{model}" for "{target}" are not of the same subjects, in order, as the others')
         found.setdefault((benchmark, model, size[0] if size else None), []).append(tested)
     return found
@@ -90,6 +92,12 @@ def read_tested(table: pa.Table, benchmarks: Sequence[BenchmarkRecord]) -> dict[
 def count_subjects(targets: Sequence[Tested]) -> int:
     """How many different subjects are tested on any of the targets."""
     return len(_encode(targets, "subject").dictionary)
+
+
+def effective_groups(tested: Tested) -> float:
+    """How many groups of equal size the test subjects are worth: (sum of sizes)^2 / the sum of squared sizes."""
+    sizes = np.bincount(as_array(_encode([tested], "group").indices)).astype(float)
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
 def number_groups(targets: Sequence[Tested]) -> list[Indices]:

@@ -4,7 +4,7 @@ from collections import Counter
 from types import NoneType
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, StrictInt, model_validator
 
 from ..interface.faults import listing
 from ..interface.limits import MOST_TRANSFORMS
@@ -28,12 +28,6 @@ def _some(values: tuple[T, ...]) -> tuple[T, ...]:
     return values
 
 
-def _count_or_fraction(value: object) -> int | float:
-    if (type(value) is int and value >= 1) or (type(value) is float and 0 < value < 1):
-        return value
-    raise ValueError(f"expected a count of subjects or a fraction between 0 and 1, and got {value!r}")
-
-
 def _cells(value: object) -> tuple[Cell, ...]:
     values: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(one, bool | int | float | str) for one in values):
@@ -49,34 +43,31 @@ def _by_column(value: object) -> dict[str | None, tuple[Cell, ...]]:
 Names = Annotated[OneOrMore[str], AfterValidator(_distinct)]
 SomeNames = Annotated[Names, AfterValidator(_some)]
 Count = Annotated[StrictInt, Field(ge=1)]
-Share = Annotated[int | float, PlainValidator(_count_or_fraction)]
 CellsByColumn = Annotated[dict[str | None, tuple[Cell, ...]], PlainValidator(_by_column)]
 
 
-class Split(Options):
-    folds: Annotated[StrictInt, Field(ge=2)] = 10
-    repeats: Count = 1
-    validation: Share | None = None
-    test: Share | None = None
+class SplitKeys(Options):
+    """A benchmark's `split` table. The fields are the core's keys, and the other keys are the plugin's options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    plugin: str | None = None
     match: Names | None = None
     column: str | None = None
     file: str | None = None
     allow_duplicates: bool = False
     """For reproducing a published split whose subjects repeat."""
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if self.allow_duplicates and not (self.column or self.file):
             raise ValueError("allow_duplicates is only for a given split, by column or file. Put the copies in a group")
-        given = ({key, "allow_duplicates"} for key in ("column", "file"))
-        kinds = ({"folds", "repeats", "match"}, {"validation", "test", "match"}, *given)
-        if not any(self.model_fields_set <= keys for keys in kinds):
-            raise ValueError(
-                f"{listing(sorted(self.model_fields_set), 7)} do not go together. Write folds and repeats, "
-                "or validation and test, or column, or file"
-            )
-        if self.validation is not None and self.test is None:
-            raise ValueError("a validation set needs a test set. Add test")
+        if self.plugin is not None and (self.column or self.file):
+            raise ValueError("a split comes from a plugin, a column or a file. Keep one of them")
         return self
 
 
@@ -114,7 +105,7 @@ class Benchmark(Options):
     where: dict[str, Annotated[Condition, BeforeValidator(_as_condition)]] = {}
     require: Names = ()
     exclude: Names = ()
-    split: Split = Split()
+    split: SplitKeys = SplitKeys()
     test_dataset: str | None = None
     seeds: Count = 3
     """On a holdout, how often each stochastic model is trained."""

@@ -8,8 +8,9 @@ from ..interface.faults import Faults, suggest
 from ..interface.validation import parse
 from ..registry.discovery import Registry
 from ..registry.sources import Project
-from .keys import Benchmark, DatasetKeys, ModelKeys, TopLevel
+from .keys import Benchmark, DatasetKeys, ModelKeys, SplitKeys, TopLevel
 from .plugin_tables import PluginTable, model_tables, view_tables
+from .split_plugins import make_split
 from .text import expanded
 
 
@@ -51,7 +52,8 @@ def parse_spec(top: TopLevel, written: Mapping[str, Any], project: Project, regi
         models |= made
         names |= {name: tuple(made), **{one: (one,) for one in made}}
     benchmarks = {
-        name: _benchmark(f"benchmarks.{name}", table, top, names, faults) for name, table in top.benchmarks.items()
+        name: _benchmark(f"benchmarks.{name}", table, top, names, registry, faults)
+        for name, table in top.benchmarks.items()
     }
     return Spec(project, registry, top.seed, datasets, models, names, benchmarks, written)
 
@@ -62,12 +64,17 @@ def full_names(names: Iterable[str], model_names: Mapping[str, tuple[str, ...]])
 
 
 def _benchmark(
-    key: str, table: dict[str, Any], top: TopLevel, model_names: Mapping[str, tuple[str, ...]], faults: Faults
+    key: str,
+    table: dict[str, Any],
+    top: TopLevel,
+    model_names: Mapping[str, tuple[str, ...]],
+    registry: Registry,
+    faults: Faults,
 ) -> Benchmark | None:
     with faults.at(key):
         table = table | expanded({name: table[name] for name in ("exclude", "split") if name in table})
     benchmark = parse(Benchmark, table, faults, key)
-    if benchmark is None:
+    if not _split_works(f"{key}.split", table.get("split", {}), registry, faults) or benchmark is None:
         return None
 
     def known(option: str, names: Iterable[str | None], valid: Mapping[str, Any], what: str) -> tuple[str, ...]:
@@ -101,3 +108,12 @@ def _benchmark(
     if not known("dataset", (dataset,), top.datasets, what) or (benchmark.test_dataset and not tested):
         return None
     return benchmark.model_copy(update=update | {"dataset": dataset, "models": models if named else None})
+
+
+def _split_works(key: str, table: object, registry: Registry, faults: Faults) -> bool:
+    """Checks the plugin's options. Faults in the core's keys were recorded with the rest of the benchmark."""
+    if isinstance(table, dict) and (keys := parse(SplitKeys, table, Faults())):
+        with faults.at(key):
+            make_split(keys, registry)
+            return True
+    return False

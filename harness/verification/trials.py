@@ -26,7 +26,7 @@ from ..registry.discovery import Registry
 from ..registry.sources import Project
 from ..running.inside import warm_up
 from ..running.worker import Worker
-from ..spec.keys import Benchmark, DatasetKeys, Split
+from ..spec.keys import Benchmark, DatasetKeys, SplitKeys
 from .cohorts import FAMILY, HOLDOUT, Variant, simulate
 from .probes import ProbedConfig
 
@@ -102,7 +102,7 @@ class Trials:
 
     def _planned(self, case: Case) -> list[Fit]:
         # Matched on no target, so that the inner splits are the same in every case.
-        split = Split(column=case.split).model_copy(update={"match": ()})
+        split = SplitKeys(column=case.split).model_copy(update={"match": ()})
         table = Benchmark(targets=case.targets, groups=(FAMILY,)).model_copy(update={"split": split})
         views = self._views(case.cohort)
         used = {name: [view] for name, view in views.items()}

@@ -12,14 +12,17 @@ from harness.leaderboard.board import Leaderboard
 from harness.leaderboard.build import build_leaderboard
 from harness.results.record import BenchmarkRecord, DatasetRecord, ModelRecord, Run, SplitRecord, TargetRecord
 from harness.results.stored import PREDICTIONS, SCHEMAS, Stored
-from harness_plugins.metrics.comparators import harness_comparators
+from harness_plugins.metrics import comparators, sharp
 from harness_plugins.metrics.scores import harness_metrics
 
 METRICS: dict[str, Metric] = {
     name: made for name, make in harness_metrics().items() if isinstance(made := make(), Metric)
 }
 COMPARATORS: dict[str, Comparator] = {
-    name: made for name, make in harness_comparators().items() if isinstance(made := make(), Comparator)
+    name: made
+    for module in (comparators, sharp)
+    for name, make in module.harness_comparators().items()
+    if isinstance(made := make(), Comparator)
 }
 
 

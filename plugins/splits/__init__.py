@@ -1,1 +1,1 @@
-"""Readers of files that give a split."""
+"""Ways to divide subjects into folds, and readers of files that give a split."""

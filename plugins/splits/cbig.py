@@ -48,5 +48,5 @@ def _by_position(path: Path, indices: Floats) -> GivenSplit:
 
 
 @hookimpl
-def harness_splits() -> Factories:
+def harness_split_files() -> Factories:
     return {".mat": read_cbig_split}

@@ -52,8 +52,9 @@ def _design(section: Section) -> Iterator[str]:
     sizes = f" ({joined([f'{count:,} {part}' for part, count in parts.items() if count])} subjects)"
     yield f"The design was {split.description}{sizes if split.design == 'holdout' else ''}."
     if split.stratified_by:
-        how = "The folds were stratified by" if split.design == "folds" else "Its parts were matched on"
+        how = "Its parts were matched on" if split.design == "holdout" else "The folds were stratified by"
         yield f"{how} {joined(split.stratified_by)}."
+    yield from split.notes
     yield from on_seeds(record)
     if record.grouped_by:
         yield (
@@ -86,7 +87,7 @@ def _scoring(section: Section) -> Iterator[str]:
     standings = section.standings
     if standings.scores:
         scored = {score.metric for score in standings.scores}
-        where = "over the test folds" if section.record.split.design == "folds" else "on the test set"
+        where = "on the test set" if section.record.split.design == "holdout" else "over the test folds"
         yield f"Predictions were scored {where} by {_all_of(name for name in section.metrics if name in scored)}."
         yield standings.intervals
     if tests := dict.fromkeys(comparison.test for comparison in standings.comparisons if comparison.test):

@@ -54,7 +54,7 @@ def test_a_local_plugin_reads_a_split_file(study):
         import harness
 
         @harness.hookimpl
-        def harness_splits():
+        def harness_split_files():
             return {".parts": lambda path: harness.GivenSplit(path.read_text().split())}
     """
     (study.folder / "my.parts").write_text(" ".join(study.table["part"]))
