@@ -70,7 +70,10 @@ def test_the_python_and_predict_examples_run(tmp_path, monkeypatch, capsys):
     for line in _blocks(page, "sh")[0].splitlines():
         _harness(*shlex.split(line)[1:])
     assert len(Path("predicted.csv").read_text().splitlines()) == 401
-    for block in (*_blocks(ROOT / "docs" / "python.md", "python"), _blocks(ROOT / "docs" / "simulated.md", "python")[0]):
+    for block in (
+        *_blocks(ROOT / "docs" / "python.md", "python"),
+        _blocks(ROOT / "docs" / "simulated.md", "python")[0],
+    ):
         exec(block, {})
     assert "score_1" in capsys.readouterr().out
 

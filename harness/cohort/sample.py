@@ -23,6 +23,7 @@ from .number_codes import check_not_a_code
 from .other_cohort import check_other_cohort
 from .sample_view import SampleView, check_holds_no_target, copies_in
 from .selection import Selection
+from .subgroups import as_subgroups
 
 _MOST_CLASSES = 1000
 _PARTS = {
@@ -54,6 +55,8 @@ class Sample:
     residualize_edges: bool
     columns: Mapping[str, Column]
     """Every column that the benchmark or its models use."""
+    by: Mapping[str, Column]
+    """The columns whose levels are scored apart."""
     identifying: frozenset[str]
     """The columns of `where` whose values may name a subject or a group."""
     given_split: Column | None
@@ -101,7 +104,7 @@ def make_sample(
             check_other_cohort(first, selections[1], coded)
         faults.raise_any()
     subjects = [one.dataset.subjects[row] for one in selections for row in one.rows]
-    used = [*coded, *(benchmark.split.match or ()), *benchmark.where]
+    used = [*coded, *(benchmark.split.match or ()), *benchmark.where, *benchmark.by]
     columns = {name: Column.joined([one.column(name) for one in selections]) for name in used}
     views = list(zip(*(one.views for one in selections), strict=True))
     declared, names = _groups(selections)
@@ -115,6 +118,10 @@ def make_sample(
     for parts in views:
         with faults.at("targets"):
             check_holds_no_target(parts, [columns[name] for name in benchmark.targets])
+    by = {}
+    for name in benchmark.by:
+        with faults.at("by"):
+            by[name] = as_subgroups(columns[name])
     classed = [target.name for target in targets if target.classes]
     if classed and benchmark.confounds and benchmark.residualize == "targets":
         faults.add(
@@ -144,6 +151,7 @@ def make_sample(
         design=encode(confounds, [columns[coding.column] for coding in confounds], len(subjects)),
         residualize_edges=bool(confounds) and benchmark.residualize == "edges",
         columns=columns,
+        by=by,
         identifying=frozenset(
             name
             for name, condition in benchmark.where.items()

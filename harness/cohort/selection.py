@@ -52,6 +52,7 @@ def used_columns(benchmark: Benchmark) -> tuple[dict[str, Sequence[str]], dict[s
     }
     labels: dict[str, Sequence[str]] = {
         "groups": benchmark.groups or (),
+        "by": benchmark.by,
         "split.column": [benchmark.split.column] if benchmark.split.column else [],
         "where": [name for name in benchmark.where if name not in ranged],
     }

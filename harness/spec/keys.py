@@ -113,6 +113,8 @@ class Benchmark(Options):
     baseline: str | None = None
     metrics: SomeNames | None = None
     comparators: SomeNames | None = None
+    by: Names = ()
+    """The columns whose levels are scored apart."""
     sizes: Annotated[OneOrMore[Count], AfterValidator(_distinct)] = ()
     permutations: Permutations | None = None
     explain: Names = ()

@@ -28,7 +28,9 @@ def example(page, word):
 def plain_krr(edges, ages, tested, penalty):
     """With the correlation kernel and an unpenalised intercept, by one linear system."""
     kernel, count = np.corrcoef(edges), (~tested).sum()
-    system = np.block([[kernel[~tested][:, ~tested] + penalty * np.eye(count), np.ones((count, 1))], [np.ones(count), 0]])
+    system = np.block(
+        [[kernel[~tested][:, ~tested] + penalty * np.eye(count), np.ones((count, 1))], [np.ones(count), 0]]
+    )
     *weights, intercept = np.linalg.solve(system, [*ages[~tested], 0])
     return kernel[tested][:, ~tested] @ weights + intercept
 
