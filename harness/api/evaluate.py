@@ -62,7 +62,7 @@ def evaluate(
     from ..pipeline.bench import run_study
     from ..pipeline.settings import Settings
     from ..results.folder import results_folder
-    from ..spec.arguments import as_argument_error, as_tables
+    from ..spec.arguments import as_argument_error, as_tables, check_all_used
     from ..spec.opening import open_tables
 
     for key in (key for key, value in {"cluster": cluster, "save": keys.get("save")}.items() if value and out is None):
@@ -75,6 +75,7 @@ def evaluate(
             tables = as_tables(connectomes, phenotypes, models, seed, {"targets": targets, **keys})
             results = results_folder(here, Path(folder).expanduser())
             with open_tables(tables, here, reporter) as (spec, faults):
+                check_all_used(keys, spec, faults)
                 found = run_study(spec, faults, results, here / "harness.evaluate", settings, reporter)
         except InputError as error:
             raise as_argument_error(error) from error.__cause__

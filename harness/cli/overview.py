@@ -67,10 +67,10 @@ def _missing_edges(sample: Sample, view: SampleView) -> Iterator[Block]:
     """By group, since the pattern of zeros can betray a site."""
     affected, where = view.missing > 0, f"View {view.name}: " if view.name else ""
     unit, filling = ("edges", "0") if view.regions else ("values", "the training subjects' mean")
-    if removed := view.names_of(~view.kept_regions):
+    if removed := view.names_of(view.without_signal):
         yield Paragraph(f"{where}Removed for all subjects, since some lack signal there: region {joined(removed)}.")
     if not affected.any():
-        yield Paragraph(f"{where}No {'other ' * bool(removed)}{unit} are missing.")
+        yield from [] if view.name else [Paragraph(f"No {'other ' * bool(removed)}{unit} are missing.")]
         return
     counts = f"{affected.sum():,} subjects have {view.missing.sum():,} missing {unit}"
     yield Paragraph(f"{where}{counts}, which become {filling}.")

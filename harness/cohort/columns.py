@@ -48,6 +48,8 @@ class Column:
     text: NDArray[np.object_] | None = None
     """Each cell as written, and "" where missing. None where all cells came as numbers."""
     declared: Kind | None = None
+    positive: object = None
+    """The class that the user has named in `positive`."""
 
     @classmethod
     def of(cls, name: str, cells: NDArray[Any], blank: Mask, missing: Sequence[object] = ()) -> "Column":
@@ -63,9 +65,10 @@ class Column:
         if len(parts) == 1:
             return parts[0]
         worded = any(part.text is not None for part in parts)
-        text = np.concatenate([part._written for part in parts]) if worded else None
+        text = np.concatenate([part.written for part in parts]) if worded else None
         declared = next((part.declared for part in parts if part.declared), None)
-        return cls(parts[0].name, np.concatenate([part.numbers for part in parts]), text, declared)
+        positive = next((part.positive for part in parts if part.positive is not None), None)
+        return cls(parts[0].name, np.concatenate([part.numbers for part in parts]), text, declared, positive)
 
     def __getitem__(self, subjects: Indices | Mask) -> "Column":
         return replace(self, numbers=self.numbers[subjects], text=None if self.text is None else self.text[subjects])
@@ -130,7 +133,8 @@ class Column:
         return self.declared or ("class" if self.words.any() or self.named or self.distinct == 2 else "continuous")
 
     @property
-    def _written(self) -> NDArray[np.object_]:
+    def written(self) -> NDArray[np.object_]:
+        """Each cell as text, which is empty where it is missing."""
         if self.text is not None:
             return self.text
         return np.array(["" if math.isnan(number) else label_of(number) for number in self.numbers.tolist()], object)

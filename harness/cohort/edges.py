@@ -3,7 +3,7 @@
 import math
 import mmap
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,18 @@ class CleanEdges:
     rows: Indices
     regions: Mask
     """Which of the source's regions are kept."""
+    order: Indices | None = None
+    """The positions of the kept regions, where they are read in another order than the source's."""
     _checksums: dict[int, int] = field(default_factory=dict)
     """By row, as first read. The source may be mapped from a file that the user rewrites meanwhile."""
+
+    @property
+    def kept(self) -> Indices:
+        """The positions of the kept regions, in the order in which they are read."""
+        return np.flatnonzero(self.regions) if self.order is None else self.order
+
+    def with_regions(self, kept: Indices) -> "CleanEdges":
+        return replace(self, regions=np.isin(np.arange(len(self.regions)), kept), order=kept)
 
     @property
     def edge_count(self) -> int:
@@ -42,7 +52,8 @@ class CleanEdges:
     def raw_chunks(self, subjects: Indices | None = None) -> Iterator[Edges]:
         """New arrays, small enough for the processor's cache."""
         rows = self.rows if subjects is None else self.rows[subjects]
-        kept = np.outer(self.regions, self.regions)[np.tril_indices(len(self.regions), -1)]
+        low, high = np.sort(self.kept[np.array(np.tril_indices(len(self.kept), -1))], axis=0)
+        columns, is_whole = high * (high - 1) // 2 + low, np.array_equal(self.kept, np.arange(len(self.regions)))
         step = max(1, _CHUNK_VALUES // self.source.shape[1])
         for some in (rows[start : start + step] for start in range(0, len(rows), step)):
             with np.errstate(over="ignore"):
@@ -50,7 +61,7 @@ class CleanEdges:
             checksums = zip(some.tolist(), map(xxhash.xxh3_64_intdigest, chunk), strict=True)
             if any(self._checksums.setdefault(row, checksum) != checksum for row, checksum in checksums):
                 raise _changed(self.source)
-            yield chunk if self.regions.all() else chunk.compress(kept, axis=1)
+            yield chunk if is_whole else chunk.take(columns, axis=1)
 
 
 def _read(source: Edges, rows: Indices) -> Edges:

@@ -11,16 +11,20 @@ from ..interface.connectomes import region_count
 from ..interface.datasets import Cohort, Dataset, Request
 from ..interface.faults import Faults, InputError, listing, suggest
 from ..interface.identifiers import in_natural_order, match_subjects
-from ..interface.limits import MOST_FEATURES, check_memory, check_shape
-from ..spec.keys import DatasetKeys
+from ..interface.limits import check_shape
+from ..spec.keys import DatasetKeys, declared_for
 from ..tables import WrittenNumber
 from .cell_checks import CellChecks
 from .columns import Column, label_of
 from .edge_summary import EdgeSummary
 from .edges import CleanEdges
+from .feature_tables import check_features, without_missing_codes
 from .missing_regions import clean_edges
+from .renaming import recoded, renamed, with_new_names, with_positive
 from .series import CleanSeries, clean_series
 from .table_rows import respelled, row_owners
+
+_BY_COLUMN = "kinds", "missing", "valid", "recode", "positive"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,8 @@ class LoadedView:
     """Of the text files that go with it."""
     selected: Mask | None = None
     """The subjects whose rows must agree, if not all."""
+    unshared: tuple[int, ...] = ()
+    """The regions that were left out because the other cohort of a benchmark has none of that name."""
 
     @property
     def in_table(self) -> Mask:
@@ -58,11 +64,7 @@ class LoadedView:
         names = self.cohort.regions
         if self.cohort.features is not None:
             return tuple(map(str, self.cohort.features))
-        return (
-            None
-            if names is None
-            else tuple(str(names[region]) for region in np.flatnonzero(self.edges.regions).tolist())
-        )
+        return None if names is None else tuple(str(names[region]) for region in self.edges.kept.tolist())
 
     def with_any(self, rows: Mask) -> Mask:
         """The subjects who have one of these rows of phenotypes."""
@@ -119,11 +121,14 @@ def load_view(
     name: str, view: str, made: object, keys: DatasetKeys, request: Request, labels: Collection[str], faults: Faults
 ) -> LoadedView:
     """`labels` are the columns that only name things, where numbers and words may mix. Their faults go to `faults`."""
-    declared: dict[str, Mapping[Any, object]] = {"kinds": keys.kinds, "missing": keys.missing, "valid": keys.valid}
+    keys = with_new_names(keys)
+    declared: dict[str, Mapping[Any, object]] = {key: getattr(keys, key) for key in _BY_COLUMN}
     named = [column for table in declared.values() for column in table if column is not None]
-    cohort = _cohort(made, replace(request, columns=tuple(dict.fromkeys([*request.columns, *named]))))
+    asked = (keys.rename.get(column, column) for column in (*request.columns, *named, *keys.rename))
+    cohort = renamed(_cohort(made, replace(request, columns=tuple(dict.fromkeys(asked)))), keys.rename)
     written = list(map(label_of, cohort.subjects))
     regions = _checked_regions(cohort, written)
+    cohort = cohort if regions else without_missing_codes(cohort, written, keys)
     order = np.array(sorted(range(len(written)), key=lambda row: in_natural_order(written[row])), np.intp)
     scans, table = [written[row] for row in order], list(map(label_of, cohort.phenotypes.index))
     owners = row_owners(scans, table)
@@ -147,14 +152,14 @@ def load_view(
         name, view, cohort, subjects, persons, edges, series, found, owners[rows], columns, spare, encoding
     )
     for key, by_column in declared.items():
-        for title in filter(None, by_column):
+        for title in (title for title in by_column if title and title not in (cohort.features or ())):
             with faults.at(f"datasets.{name}.{key}"):
                 loaded.cells(title)
     by_row = [subjects[subject] for subject in loaded.owners.tolist()]
     for title in (title for title in request.columns if title in columns):
         place = f'the column "{title}"' + (f" of {cohort.sources[title]}" if title in cohort.sources else "")
         as_lists = None in keys.missing or None in keys.valid
-        checks = CellChecks(columns[title], by_row, place, _declared(keys.valid, title), as_lists)
+        checks = CellChecks(columns[title], by_row, place, declared_for(keys.valid, title), as_lists)
         with faults.at(f"datasets.{name}"):
             if title not in labels:
                 _check_numbers(checks, columns)
@@ -163,20 +168,22 @@ def load_view(
     return loaded
 
 
-def _declared(by_column: Mapping[str | None, tuple[object, ...]], title: str) -> tuple[object, ...]:
-    return by_column.get(None, ()) + by_column.get(title, ())
-
-
 def _column(title: str, cohort: Cohort, rows: Indices, keys: DatasetKeys, labels: bool) -> Column:
     cells, blank = cohort.phenotypes[title].to_numpy()[rows], cohort.phenotypes[title].isna().to_numpy()[rows]
-    missing, kind = _declared(keys.missing, title), keys.kinds.get(title)
+    missing, kind = declared_for(keys.missing, title), keys.kinds.get(title)
     column = Column.of(title, cells, blank, missing)
     # `valid` can make a label of a word such as NA. Among a measure's numbers, it stays a missing value.
-    valid = {str(cell).strip().casefold() for cell in _declared(keys.valid, title)}
+    valid = {str(cell).strip().casefold() for cell in declared_for(keys.valid, title)}
     if valid and (labels or kind == "class" or column.words.any() or not column.present.any()):
         real = np.array([isinstance(cell, WrittenNumber) and cell.text.casefold() in valid for cell in cells], bool)
         column = Column.of(title, cells, blank & ~real, missing)
-    return replace(column, declared=kind)
+    column, faults = replace(column, declared=kind), Faults()
+    with faults.at("recode"):
+        column = recoded(column, keys.recode.get(title, {}))
+    with faults.at("positive"):
+        column = column if faults else with_positive(column, keys.positive.get(title))
+    faults.raise_any()
+    return column
 
 
 def _check_numbers(checks: CellChecks, columns: dict[str, Column]) -> None:
@@ -210,7 +217,7 @@ def _checked_regions(cohort: Cohort, subjects: Sequence[str]) -> int:
             f"it has {len(subjects):,} subjects and edges of shape {np.shape(cohort.edges)}. Give one row each."
         )
     if cohort.features is not None:
-        _check_features(cohort.features, *cohort.edges.shape)
+        check_features(cohort.features, *cohort.edges.shape)
         return 0
     regions = region_count(edges := cohort.edges.shape[1])
     if edges < 1 or regions * (regions - 1) != 2 * edges:
@@ -219,12 +226,3 @@ def _checked_regions(cohort: Cohort, subjects: Sequence[str]) -> int:
     if cohort.regions is not None and len(cohort.regions) != regions:
         raise InputError(f"it names {len(cohort.regions):,} regions, and its edges are those of {regions:,}.")
     return regions
-
-
-def _check_features(names: Sequence[str], subjects: int, features: int) -> None:
-    if len(names) != features or not features:
-        raise InputError(f"it names {len(names):,} features, and its table has {features:,}. Name each column.")
-    if features > MOST_FEATURES:
-        raise InputError(f"it has {features:,} features, and the limit is {MOST_FEATURES:,}. Use fewer.")
-    check_shape(subjects, 0)
-    check_memory(4 * subjects * features, f"holding {subjects:,} subjects x {features:,} features", "Use fewer")

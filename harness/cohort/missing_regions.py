@@ -4,11 +4,10 @@ Who lacks a region can betray a site or a diagnosis, and filling the gap with ze
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from ..interface.arrays import Mask
+from ..interface.arrays import Indices, Mask
 from ..interface.faults import InputError, listing
 from .edge_summary import EdgeSummary, summarise
 from .edges import CleanEdges
@@ -30,16 +29,16 @@ def clean_edges(edges: CleanEdges, subjects: Sequence[str], impute: str) -> tupl
         kept = _without_common_gaps(lacking.sum(axis=0) <= MOST_LACKING * len(lacking), found)
         if 4 * (~kept).sum() > len(kept):
             raise _too_many(kept, found, subjects)
-    return with_regions(edges, found, subjects, kept)
+    return with_regions(edges, found, subjects, np.flatnonzero(kept))
 
 
 def with_regions(
-    edges: CleanEdges, found: EdgeSummary, subjects: Sequence[str], kept: Mask
+    edges: CleanEdges, found: EdgeSummary, subjects: Sequence[str], kept: Indices
 ) -> tuple[CleanEdges, EdgeSummary]:
     """With only the `kept` ones of the source's regions. A subject who lacked most edges stays unusable."""
-    if (kept == edges.regions).all():
+    if np.array_equal(kept, edges.kept):
         return edges, found
-    edges = replace(edges, regions=kept)
+    edges = edges.with_regions(kept)
     narrower = summarise(edges, subjects)
     narrower.missing[~found.usable] = edges.edge_count
     return edges, narrower

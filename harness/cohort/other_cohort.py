@@ -1,54 +1,46 @@
 """Whether a model that was trained on one cohort can fairly be applied to another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from ..interface.arrays import Indices
 from ..interface.faults import Faults, InputError, listing
 from ..interface.identifiers import subject_key
 from .columns import Column
+from .common_regions import region_key
 from .loading import LoadedView
-from .missing_regions import with_regions
 from .selection import Selection
 
 _MOST_SCALE_RATIO = 5
 
 
-def with_common_regions(datasets: Sequence[LoadedView]) -> Sequence[LoadedView]:
-    """Without the regions that were removed from either cohort."""
-    if len({len(dataset.edges.regions) for dataset in datasets}) > 1 or not len(datasets[0].edges.regions):
-        return datasets  # They are features, or `check_other_cohort` refuses them.
-    kept = np.logical_and.reduce([dataset.edges.regions for dataset in datasets])
-    if len(datasets) > 1 and kept.sum() < 2:
-        raise InputError(
-            'the cohorts have no two regions with signal in common. Use impute = "zero".', key="test_dataset"
-        )
-    narrowed = (with_regions(dataset.edges, dataset.summary, dataset.subjects, kept) for dataset in datasets)
-    return [replace(one, edges=edges, summary=found) for one, (edges, found) in zip(datasets, narrowed, strict=True)]
-
-
-def check_other_cohort(training: Selection, test: Selection, columns: Sequence[str]) -> None:
+def check_other_cohort(training: Selection, test: Selection, columns: Sequence[str], *, distinct: bool) -> None:
+    """`distinct` says that equal identifiers are different people."""
     one, other = training.dataset, test.dataset
     for (trained_view, trained_rows), (view, rows) in zip(training.views, test.views, strict=True):
         ViewShape.of(trained_view, trained_rows).check_fits(ViewShape.of(view, rows), view.view)
     persons = [other.persons[row] for row in test.rows]
     trained = {subject_key(one.persons[row]) for row in training.rows}
-    if both := [person for person in dict.fromkeys(persons) if subject_key(person) in trained]:
+    if not distinct and (both := [person for person in dict.fromkeys(persons) if subject_key(person) in trained]):
         raise InputError(
             f"subject {listing(both)} is in both datasets. Remove them from one, or, if these are other people, "
-            "give them other identifiers."
+            "write distinct_subjects = true."
         )
     faults = Faults()
     for name in dict.fromkeys(columns):
         ours, theirs = training.column(name), test.column(name)
         joined = Column.joined([ours, theirs])
+        if (
+            theirs.positive is not None
+            and (joined.is_among([theirs.positive]) != joined.is_among([joined.positive])).any()
+        ):
+            faults.add(f'the datasets name different `positive` classes for "{name}". Name the same one.')
         kind = joined.declared or ours.kind
         if joined.distinct > ours.distinct if kind == "class" else theirs.words.any():
             faults.add(
                 f'"{name}" holds {listing(ours.levels[0])} in "{one.name}", and {listing(theirs.levels[0])} in '
-                f'"{other.name}". Use the same labels in both, or leave out the values that training lacks.'
+                f'"{other.name}". Use the same labels in both cohorts, map them with `recode`, '
+                "or leave out the values that training lacks."
             )
     faults.raise_any()
 
@@ -74,10 +66,17 @@ class ViewShape:
         """Refuse the `other` where a model that was trained on this one cannot be applied to it."""
         it, unit = f'its view "{view}"' if view else "it", "region" if self.kept_regions else "feature"
         same = "the same atlas" if self.kept_regions else "the same features"
-        if self._count != other._count:
-            raise InputError(f"{it} has {other._count}, and the training data has {self._count}. Use {same}.")
+        same_names = (
+            self.names and other.names and list(map(region_key, self.names)) == list(map(region_key, other.names))
+        )
+        if self._count != other._count and not (same_names and bool(self.kept_regions) == bool(other.kept_regions)):
+            by_name = ", or name the regions of both in `regions`, so that those in common are used"
+            raise InputError(
+                f"{it} has {other._count}, and the training data has {self._count}. "
+                f"Use {same}{by_name * bool(self.kept_regions and other.kept_regions)}."
+            )
         for ours, theirs in zip(self.names or (), other.names or (), strict=False):
-            if ours.casefold() != theirs.casefold():
+            if region_key(ours) != region_key(theirs):
                 raise InputError(
                     f'{it} has the {unit} "{theirs}" where the training data has "{ours}". Use {same} and order.'
                 )

@@ -21,7 +21,7 @@ from .groups import link
 from .near_copies import regroup
 from .number_codes import check_not_a_code
 from .other_cohort import check_other_cohort
-from .sample_view import SampleView, check_holds_no_target, copies_in
+from .sample_view import SampleView, check_features_of, copies_in
 from .selection import Selection
 from .subgroups import as_subgroups
 
@@ -101,7 +101,7 @@ def make_sample(
     coded = [*benchmark.targets, *benchmark.confounds, *covariates]
     if len(selections) > 1:
         with faults.at("test_dataset"):
-            check_other_cohort(first, selections[1], coded)
+            check_other_cohort(first, selections[1], coded, distinct=benchmark.distinct_subjects)
         faults.raise_any()
     subjects = [one.dataset.subjects[row] for one in selections for row in one.rows]
     used = [*coded, *(benchmark.split.match or ()), *benchmark.where, *benchmark.by]
@@ -117,7 +117,7 @@ def make_sample(
             targets.append(_target(columns[name]))
     for parts in views:
         with faults.at("targets"):
-            check_holds_no_target(parts, [columns[name] for name in benchmark.targets])
+            check_features_of(parts, [columns[name] for name in benchmark.targets])
     by = {}
     for name in benchmark.by:
         with faults.at("by"):
@@ -133,7 +133,10 @@ def make_sample(
     values = np.empty((len(subjects), len(targets)), order="F")
     for position, target in enumerate(targets):
         column = columns[target.name]
-        values[:, position] = np.where(column.present, column.levels[1], np.nan) if target.classes else column.numbers
+        if target.classes:
+            values[:, position] = np.array([*map(target.classes.index, column.levels[0]), np.nan])[column.levels[1]]
+        else:
+            values[:, position] = column.numbers
     confounds = tuple(Coding.of(columns[name]) for name in sorted(benchmark.confounds))
     _check_codes(benchmark, [name for name in covariates if name not in labels], columns, targets, values)
     bests = [view.cohort.best for view, _ in first.views]
@@ -191,7 +194,12 @@ def _target(column: Column) -> Target:
             f'"{column.name}" would have {len(labels):,} classes, such as {listing(labels, 3)}. If these are numbers, '
             "write them without units or other text."
         )
-    return Target(column.name, labels)
+    if column.positive is None:
+        return Target(column.name, labels)
+    if not len(members := np.flatnonzero(column.is_among([column.positive]))):
+        raise InputError(f'no selected subject has the `positive` class of "{column.name}". Choose another class.')
+    positive = labels[column.levels[1][members[0]]]
+    return Target(column.name, (*(label for label in labels if label != positive), positive))
 
 
 def _groups(selections: Sequence[Selection]) -> tuple[Indices, list[str]]:
@@ -207,8 +215,10 @@ def _groups(selections: Sequence[Selection]) -> tuple[Indices, list[str]]:
         for name in dict.fromkeys(name for one in selections for name in one.grouped_by)
     ]
     labellings = [column.levels[1] for column in columns]
-    if len(set(persons)) < len(persons):
-        labellings.append(np.unique(persons, return_inverse=True)[1])
+    # The same identifier in two datasets has been refused, or else is two people.
+    within = [f"{number} {one.dataset.persons[row]}" for number, one in enumerate(selections) for row in one.rows]
+    if len(set(within)) < len(within):
+        labellings.append(np.unique(within, return_inverse=True)[1])
     groups = link(labellings, len(persons))
     names = [
         " / ".join(column.levels[0][code] for column in columns if (code := column.levels[1][first]) >= 0)

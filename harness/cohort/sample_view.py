@@ -8,9 +8,9 @@ import numpy as np
 
 from ..interface.arrays import Edges, Floats, Indices, Mask
 from ..interface.digests import digest
-from ..interface.faults import InputError, listing
 from .columns import Column
 from .copies import Copies, centred_edges, find_copies
+from .feature_tables import check_holds_no_target
 from .loading import LoadedView
 from .other_cohort import ViewShape
 
@@ -19,7 +19,6 @@ ViewParts = Sequence[tuple[LoadedView, Indices]]
 
 _FEWEST_VALUES = 10
 """Two people can have the same features by chance, where these take fewer distinct values."""
-_SAME_COLUMN = 0.9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,10 @@ class SampleView:
     """The dataset and view that it comes from, and then those of the `test_dataset`."""
     rows: tuple[Indices, ...]
     """For each source, the positions of the benchmark's subjects in it."""
+    kept: tuple[Indices, ...]
+    """For each source, the positions of the regions that are used, in their order."""
+    unshared: tuple[int, ...]
+    """The regions that are left out because the `test_dataset` has none of that name."""
     shape: ViewShape
     region_names: tuple[str, ...]
     """Of all the dataset's regions: their names, or else their numbers from 1."""
@@ -55,6 +58,8 @@ class SampleView:
             name=first.view,
             sources=tuple((view.name, view.view) for view, _ in parts),
             rows=tuple(rows for _, rows in parts),
+            kept=tuple(view.edges.kept for view, _ in parts),
+            unshared=first.unshared,
             shape=ViewShape.of(first, first_rows),
             region_names=tuple(map(str, names)) if len(first.edges.regions) else (),
             width=first.edges.edge_count,
@@ -63,12 +68,17 @@ class SampleView:
             how_read=tuple(dict.fromkeys(sentence for view, _ in parts for sentence in view.cohort.how_read)),
             digest=digest(np.concatenate([view.summary.digests[rows] for view, rows in parts])),
             volumes=max((int(one.lengths(rows).max()) for one, rows in series), default=0),
-            series_digest=digest(first.edges.regions, *(one.digests(rows) for one, rows in series)),
+            series_digest=digest(*(view.edges.kept for view, _ in parts), *(one.digests(rows) for one, rows in series)),
         )
 
     @property
     def kept_regions(self) -> Mask:
         return np.array(self.shape.kept_regions, bool)
+
+    @property
+    def without_signal(self) -> Mask:
+        """The regions that were removed because some subjects lack them."""
+        return ~self.kept_regions & ~np.isin(np.arange(len(self.region_names)), self.unshared)
 
     @property
     def regions(self) -> int:
@@ -91,31 +101,11 @@ def copies_in(parts: ViewParts) -> Copies | None:
     return find_copies(sampled, np.concatenate([view.summary.digests[rows] for view, rows in parts]))
 
 
-def check_holds_no_target(parts: ViewParts, targets: Sequence[Column]) -> None:
-    """Refuse a table of features with a target's column, under its own name or as the same values in other units."""
-    if len((first := parts[0][0]).edges.regions):
-        return
-    names = first.region_names or ()
-    table = np.vstack([chunk for view, rows in parts for chunk in view.edges.chunks(rows)])
-    for target in targets:
-        values = np.where(target.present, target.levels[1], np.nan) if target.words.any() else target.numbers
-        named = [name.strip().casefold() == target.name.strip().casefold() for name in names]
-        if held := list(compress(names, named | (np.abs(_correlations(table, values)) > _SAME_COLUMN))):
-            where = f'the view "{first.view}"' if first.view else f'the dataset "{first.name}"'
-            raise InputError(
-                f'the features of {where} hold the target "{target.name}", in the column {listing(held)}. Remove that '
-                "column from the table of features."
-            )
-
-
-def _correlations(table: Edges, values: Floats) -> Floats:
-    """Of each column of subjects x features with the `values`, over those who have both. 0 where those are few."""
-    known = ~(np.isnan(table) | np.isnan(values)[:, None])
-    count = np.maximum(known.sum(axis=0), 1)
-    one, other = (np.where(known, each, 0.0).astype(float) for each in (table, values[:, None]))
-    one, other = (known * (each - each.sum(axis=0) / count) for each in (one, other))
-    spread = np.sqrt(np.square(one).sum(axis=0) * np.square(other).sum(axis=0))
-    return np.asarray((one * other).sum(axis=0) / np.where((spread > 0) & (count >= 20), spread, np.inf))
+def check_features_of(parts: ViewParts, targets: Sequence[Column]) -> None:
+    if not len((first := parts[0][0]).edges.regions):
+        table = np.vstack([chunk for view, rows in parts for chunk in view.edges.chunks(rows)])
+        where = f'the view "{first.view}"' if first.view else f'the dataset "{first.name}"'
+        check_holds_no_target(table, first.region_names or (), targets, where)
 
 
 def _sampled(parts: ViewParts) -> Edges:

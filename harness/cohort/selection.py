@@ -89,7 +89,7 @@ def _select(
     rules: list[tuple[str, Mask]] = [("no phenotypes", dataset.in_table)]
     for view, own in zip(views, positions, strict=True):
         unit = "edges" if len(view.edges.regions) else "features"
-        rules.append((_absent_from(view), own >= 0))
+        rules.append((_why_absent(view, int((dataset.in_table & (own < 0)).sum())), own >= 0))
         rules.append((f"more than half of the {unit} missing{_in_view(view)}", view.summary.usable[own]))
     rules += [("excluded", dataset.find(excluded) < 0)] if excluded else []
     picked, by_condition = _pick_rows(dataset, benchmark.where)
@@ -122,6 +122,12 @@ def _select(
 
 def _in_view(view: LoadedView) -> str:
     return f" in the view {view.view}" if view.view else ""
+
+
+def _why_absent(view: LoadedView, count: int) -> str:
+    """The dataset's own reason, where that accounts for all who are absent from the view."""
+    reasons = [reason for reason, dropped in view.cohort.dropped.items() if dropped == count]
+    return reasons[0] + _in_view(view) if reasons else _absent_from(view)
 
 
 def _absent_from(view: LoadedView) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import xxhash
 
-from ..interface.arrays import Edges, Indices, Mask
+from ..interface.arrays import Edges, Indices
 from ..interface.faults import InputError, listing
 from ..interface.limits import MOST_VOLUMES
 
@@ -26,7 +26,7 @@ class CleanSeries:
     def digests(self, subjects: Indices) -> bytes:
         return b"".join(self._digests[row] for row in self.rows[subjects].tolist())
 
-    def read(self, subjects: Indices, regions: Mask) -> Iterator[Edges]:
+    def read(self, subjects: Indices, regions: Indices) -> Iterator[Edges]:
         """Volumes x the kept `regions`, for each subject."""
         for row in self.rows[subjects].tolist():
             with np.errstate(over="ignore"):
@@ -34,7 +34,7 @@ class CleanSeries:
             if self._digests.setdefault(row, now := xxhash.xxh3_128_digest(series.data)) != now:
                 raise InputError("the time series changed while they were in use. Run again.")
             series[:, np.isnan(series).all(axis=0)] = 0
-            yield series.compress(regions, axis=1)
+            yield series.take(regions, axis=1)
 
 
 def clean_series(source: Sequence[Edges], rows: Indices, subjects: Sequence[str], regions: int) -> CleanSeries:
@@ -50,7 +50,7 @@ def clean_series(source: Sequence[Edges], rows: Indices, subjects: Sequence[str]
     if (longest := max(shape[0] for shape in shapes)) > MOST_VOLUMES:
         raise InputError(f"a subject has {longest:,} volumes, and the limit is {MOST_VOLUMES:,}. Use fewer.")
     series = CleanSeries(source, rows)
-    every = series.read(np.arange(len(rows)), np.ones(regions, bool))
+    every = series.read(np.arange(len(rows)), np.arange(regions))
     if gapped := [subject for subject, one in zip(subjects, every, strict=True) if not np.isfinite(one).all()]:
         raise InputError(
             f"the time series of subject {listing(gapped)} has gaps or infinite values. Leave those volumes out."

@@ -14,7 +14,10 @@ _MOST_PIECES = 30
 
 def known_subjects(datasets: Sequence[LoadedView]) -> dict[str, str]:
     """By `subject_key`, everyone who has a connectome or phenotypes, or has withdrawn."""
-    names = ((*one.cohort.withdrawn, *one.cohort.phenotypes.index, *one.persons, *one.subjects) for one in datasets)
+    names = (
+        (*one.cohort.withdrawn, *one.cohort.spellings, *one.cohort.phenotypes.index, *one.persons, *one.subjects)
+        for one in datasets
+    )
     return {subject_key(name): name for name in map(label_of, chain(*names))}
 
 

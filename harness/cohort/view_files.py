@@ -53,7 +53,9 @@ class ViewFiles:
         self._mapped: dict[tuple[SampleView, bool], MappedView] = {}
         for view in views:
             parts = [loaded[dataset][name] for dataset, name in view.sources]
-            self._edges[view.sources] = [replace(part.edges, regions=view.kept_regions) for part in parts]
+            self._edges[view.sources] = [
+                one.edges.with_regions(kept) for one, kept in zip(parts, view.kept, strict=True)
+            ]
             self._series[view.sources] = [part.series for part in parts if part.series]
             held = self._rows.get(view.sources, view.rows)
             self._rows[view.sources] = [np.union1d(*pair) for pair in zip(held, view.rows, strict=True)]
@@ -72,9 +74,9 @@ class ViewFiles:
             chunks = (chunk for part, subjects in parts for chunk in part.chunks(subjects))
             _write(edges, (sum(map(len, held)), view.width), chunks)
         if timeseries and view.sources in self._series:
-            sources = list(zip(self._series.pop(view.sources), held, strict=True))
-            np.save(lengths, counts := np.concatenate([part.lengths(subjects) for part, subjects in sources]))
-            chunks = (one for part, subjects in sources for one in part.read(subjects, view.kept_regions))
+            sources = list(zip(self._series.pop(view.sources), held, view.kept, strict=True))
+            np.save(lengths, counts := np.concatenate([part.lengths(subjects) for part, subjects, _ in sources]))
+            chunks = (one for part, subjects, kept in sources for one in part.read(subjects, kept))
             _write(series, (int(counts.sum()), view.regions), chunks)
         starts = np.cumsum([0, *map(len, held[:-1])])
         rows = [start + np.searchsorted(all_, ours) for start, all_, ours in zip(starts, held, view.rows, strict=True)]

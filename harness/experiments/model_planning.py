@@ -96,7 +96,7 @@ def check_first_transform(model: BenchmarkModel, view: SampleView, sources: Sequ
                     chunk,
                     covariates=covariates[start : (start := start + len(chunk))],
                     covariate_names=model.covariate_names,
-                    timeseries=list(series.read(own, view.kept_regions)) if series else None,
+                    timeseries=list(series.read(own, source.edges.kept)) if series else None,
                 )
                 transform.check(with_own_columns(subjects, transform.traits))
     except InputError as error:

@@ -6,8 +6,8 @@ from itertools import compress
 
 import numpy as np
 
+from ..cohort.common_regions import with_common_regions
 from ..cohort.loading import LoadedView
-from ..cohort.other_cohort import with_common_regions
 from ..cohort.sample import Sample, make_sample
 from ..cohort.selection import select
 from ..fits.benchmark_model import BenchmarkModel

@@ -63,9 +63,11 @@ def published_spec(written: Mapping[str, Any], benchmarks: Sequence[BenchmarkPla
                 holder[key] = without_folders(holder[key])
         for column in plan.sample.identifying:
             table["where"][column] = _HIDDEN
-        for dataset, key in product(plan.sample.datasets, ("missing", "valid")):
+        for dataset, key in product(plan.sample.datasets, ("missing", "valid", "recode")):
             if isinstance(by_column := spec["datasets"][dataset].get(key), dict):
-                by_column |= dict.fromkeys(by_column.keys() & plan.sample.grouped_by, _HIDDEN)
+                renamed = spec["datasets"][dataset].get("rename")
+                own = [renamed.get(name) for name in plan.sample.grouped_by] if isinstance(renamed, dict) else []
+                by_column |= dict.fromkeys(by_column.keys() & [*plan.sample.grouped_by, *own], _HIDDEN)
     return spec
 
 

@@ -106,8 +106,8 @@ def _input(view: SampleView, scored: Mask) -> InputRecord:
     return InputRecord(
         missing_edges=int(view.missing[scored].sum()),
         subjects_with_missing_edges=int(np.count_nonzero(view.missing[scored])),
-        dropped_regions=int((~view.kept_regions).sum()),
-        dropped_region_names=view.names_of(~view.kept_regions),
+        dropped_regions=int(view.without_signal.sum()),
+        dropped_region_names=view.names_of(view.without_signal),
         regions=view.regions,
         features=0 if view.regions else view.width,
         how_read=view.how_read,

@@ -43,7 +43,7 @@ class DatasetRecord(Record):
 class TargetRecord(Record):
     name: str
     classes: tuple[str, ...] = ()
-    """In sorted order, and empty for a continuous target."""
+    """In sorted order, but with the `positive` class last. It is empty for a continuous target."""
     subjects: int
     """How many of the benchmark's subjects have it."""
     best: float | None = None

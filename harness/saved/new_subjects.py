@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ..cohort.coding import Coding, covariate_names, encode
+from ..cohort.common_regions import narrowed, positions_by_name
 from ..cohort.datasets import DatasetNeeds, follow_withdrawals, load_views
 from ..cohort.loading import LoadedView
-from ..cohort.missing_regions import with_regions
 from ..cohort.other_cohort import ViewShape
 from ..cohort.views import matching_view, positions_in
 from ..interface.arrays import Floats, Indices
@@ -49,7 +49,7 @@ class NewSubjects:
                     np.concatenate(list(view.edges.chunks(rows[part]))),
                     covariates=self.covariates[part],
                     covariate_names=covariate_names(self.saved.covariates),
-                    timeseries=list(view.series.read(rows[part], view.edges.regions)) if view.series else None,
+                    timeseries=list(view.series.read(rows[part], view.edges.kept)) if view.series else None,
                     features=not len(view.edges.regions),
                 )
                 for trained, (view, rows) in zip(self.saved.views, self.views, strict=True)
@@ -108,17 +108,19 @@ def _load(saved: SavedModel, spec: Spec, name: str | None, reporter: Reporter, f
 def _as_trained(view: LoadedView, trained: ViewShape, saved: SavedModel, notes: list[str]) -> LoadedView:
     """With the regions that the model was trained on."""
     kept, unit = np.array(trained.kept_regions, bool), "edges" if trained.kept_regions else "features"
-    if len(kept) == len(view.edges.regions):
-        edges, summary = with_regions(view.edges, view.summary, view.subjects, kept)
-        view = replace(view, edges=edges, summary=summary)
+    by_name = positions_by_name(trained.names, np.flatnonzero(kept), view) if len(kept) else None
+    if by_name is not None and (by_name >= 0).all():
+        view = narrowed(view, by_name)
+    elif len(kept) == len(view.edges.regions):
+        view = narrowed(view, np.flatnonzero(kept))
     usable = view.summary.usable
     trained.check_fits(ViewShape.of(view, np.flatnonzero(usable)), view.view)
     if saved.timeseries and not view.series:
         raise InputError("the model needs time series, and this dataset has none. Give it one that reads them.")
     if not usable.all():
         notes.append(f"Subjects with more than half of their {unit} missing are left out: {(~usable).sum():,}.")
-    if not kept.all():
-        notes.append(f"Regions that the model was trained without are left out: {(~kept).sum():,}.")
+    if removed := (~view.edges.regions).sum():
+        notes.append(f"Regions that the model was trained without are left out: {removed:,}.")
     if filled := np.count_nonzero(view.summary.missing[usable]):
         filling = "0" if len(kept) else "the training subjects' mean"
         notes.append(f"Subjects with missing {unit}, which were filled with {filling}: {filled:,}.")

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..interface.faults import Fault, Faults, InputError, suggest
 from .keys import Benchmark, DatasetKeys
+from .reading import Spec
 
 _DATASET, _BENCHMARK = "data", "benchmark"
 _ARRAY_KEYS = "edge_order", "time_axis", "scale", "regions", "measure", "volumes"
-_ONLY_IN_FILES = "dataset", "test_dataset", "models"
+_ONLY_IN_FILES = "dataset", "test_dataset", "distinct_subjects", "models"
 _OUR_TABLE = re.compile(rf"^(?:datasets\.{_DATASET}|benchmarks\.{_BENCHMARK})(?:\.|$)|^--")
 
 
@@ -37,7 +39,20 @@ def as_tables(
     with faults.at("models"):
         top["models"] = _model_tables(models)
     faults.raise_any()
+    # A categorical column holds classes, even where its labels are numbers.
+    kinds_of = phenotypes.dtypes.items() if isinstance(phenotypes, pd.DataFrame) else ()
+    classes = [str(name) for name, kind in kinds_of if kind == "category"]
+    if classes and isinstance(kinds := dataset.get("kinds", {}), dict):
+        dataset["kinds"] = dict.fromkeys(classes, "class") | kinds
     return {"seed": _plain(seed), "datasets": {_DATASET: dataset}, **top, "benchmarks": {_BENCHMARK: benchmark}}
+
+
+def check_all_used(keys: Mapping[str, Any], spec: Spec, faults: Faults) -> None:
+    """A view takes only the arguments that suit its kind, so one that suits no view would pass in silence."""
+    views = (spec.datasets[_DATASET] or {}).values()
+    for key in ("measure", "volumes", "scale"):
+        if keys.get(key) is not None and views and not any(key in view.plugin.options for view in views):
+            faults.add("it applies to none of the views. Remove it.", key)
 
 
 def as_argument_error(error: InputError) -> InputError:

@@ -1,6 +1,7 @@
 """The core's keys in each table of the benchmarks file, as frozen values."""
 
 from collections import Counter
+from collections.abc import Mapping
 from types import NoneType
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -35,6 +36,12 @@ def _cells(value: object) -> tuple[Cell, ...]:
     return tuple(values)
 
 
+def _one_cell(value: object) -> Cell:
+    if not isinstance(value, bool | int | float | str):
+        raise ValueError(f"expected a number or text, and got {value!r}")
+    return value
+
+
 def _by_column(value: object) -> dict[str | None, tuple[Cell, ...]]:
     """A list is for all columns, and is kept under None."""
     return {name: _cells(cells) for name, cells in value.items()} if isinstance(value, dict) else {None: _cells(value)}
@@ -43,6 +50,7 @@ def _by_column(value: object) -> dict[str | None, tuple[Cell, ...]]:
 Names = Annotated[OneOrMore[str], AfterValidator(_distinct)]
 SomeNames = Annotated[Names, AfterValidator(_some)]
 Count = Annotated[StrictInt, Field(ge=1)]
+OneCell = Annotated[Cell, PlainValidator(_one_cell)]
 CellsByColumn = Annotated[dict[str | None, tuple[Cell, ...]], PlainValidator(_by_column)]
 
 
@@ -107,6 +115,8 @@ class Benchmark(Options):
     exclude: Names = ()
     split: SplitKeys = SplitKeys()
     test_dataset: str | None = None
+    distinct_subjects: bool = False
+    """Whether equal identifiers in the two datasets are different people."""
     seeds: Count = 3
     """On a holdout, how often each stochastic model is trained."""
     models: SomeNames | None = None
@@ -124,6 +134,8 @@ class Benchmark(Options):
     def _has_one_test_set(self) -> Self:
         if self.test_dataset is not None and "split" in self.model_fields_set:
             raise ValueError("test_dataset takes the place of split. Remove one")
+        if self.distinct_subjects and self.test_dataset is None:
+            raise ValueError("distinct_subjects is only for a benchmark with a test_dataset. Remove it")
         return self
 
 
@@ -170,6 +182,17 @@ class DatasetKeys(Options):
     impute: Literal["auto", "zero", "drop-regions"] = "auto"
     missing: CellsByColumn = {}
     valid: CellsByColumn = {}
+    rename: dict[str, str] = {}
+    """By new name, the file's own name for a column."""
+    recode: dict[str, dict[str, OneCell]] = {}
+    """By the file's own name for a column, the new value of each of its labels."""
+    positive: dict[str, OneCell] = {}
+    """By column, the class that scores and patterns refer to."""
+
+
+def declared_for(by_column: Mapping[str | None, tuple[Cell, ...]], column: str) -> tuple[Cell, ...]:
+    """The values that `missing` or `valid` lists for one column, with those that it lists for all."""
+    return by_column.get(None, ()) + by_column.get(column, ())
 
 
 class TopLevel(Options):

@@ -19,7 +19,7 @@ K = TypeVar("K", ModelKeys, DatasetKeys)
 NO_VIEW = ""
 """The name of the one view of a dataset without `views`."""
 
-_SAME_IN_ALL_VIEWS = "plugin", "views", "kinds", "missing", "valid"
+_SAME_IN_ALL_VIEWS = "plugin", "views", "kinds", "missing", "valid", "rename", "recode", "positive"
 
 
 @dataclass(frozen=True)

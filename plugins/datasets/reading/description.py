@@ -34,7 +34,8 @@ def describe_scans(
         yield describe_measure(form.measure, volumes, first=bool(form.volumes), censored=any(o.censored for o in used))
     runs, whose = [count for count in run_counts if count], "session" if are_sessions(scans) else "subject"
     if form.volumes:
-        yield f"We dropped {_counted(len(scans) - len(runs), whose)} with no run of {form.volumes:,} volumes or more."
+        if dropped := len(scans) - len(runs):
+            yield f"We dropped {_counted(dropped, whose)} with no run of {form.volumes:,} volumes or more."
         if others := sum(len(scan.runs[count:]) for scan, count in zip(scans, run_counts, strict=True) if count):
             yield f"We left out {_counted(others, 'shorter run')} of the other {whose}s."
     mean = f"which were averaged {'in Fisher z' if correlations else 'as they are, since they are not correlations'}"

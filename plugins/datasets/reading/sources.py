@@ -44,6 +44,9 @@ class FoundScans:
         return replace(parsed, labels=self.form.names or parsed.labels)
 
 
+RegionNames = Annotated[tuple[str | int, ...], Field(min_length=2)]
+
+
 class ConnectomeFiles(TextDataset, SeriesOptions):
     """A dataset whose connectomes are in files that the user names."""
 
@@ -56,8 +59,8 @@ class ConnectomeFiles(TextDataset, SeriesOptions):
     time_axis: TimeAxis | None = None
     subject_axis: SubjectAxis | None = None
     edge_order: EdgeOrder | None = None
-    regions: Annotated[int, Field(strict=True, ge=2)] | str | None = None
-    """A count, or a file of names."""
+    regions: Annotated[int, Field(strict=True, ge=2)] | str | RegionNames | None = None
+    """A count, a file of names, or a list of names."""
     scale: Literal["fisher-z"] | None = None
     variable: str | None = None
     """Which of a file's arrays."""
@@ -119,6 +122,7 @@ class ConnectomeFiles(TextDataset, SeriesOptions):
 
     def format(self) -> Format:
         names = _read_region_names(Path(self.regions), self.encoding) if isinstance(self.regions, str) else ()
+        names = tuple(map(str, self.regions)) if isinstance(self.regions, tuple) else names
         regions = self.regions if isinstance(self.regions, int) else len(names) or None
         check_shape(1, regions or 0)
         form = Format(
