@@ -46,11 +46,13 @@ def plan_model(
     seed: int,
     *,
     fits_here: bool,
+    part_of: str = "",
 ) -> BenchmarkModel:
     """`config.views` must be named. `fits_here` is whether this machine's memory must hold the fits."""
     taken = [column for column, target in enumerate(sample.targets) if target.kind in config.traits.kinds]
     views = tuple(sample.views[name] for name in config.views)
-    _check_requests(config, table, views, takes_targets=bool(taken))
+    if not part_of:
+        _check_requests(config, table, views, takes_targets=bool(taken))
     if config.tuning and {sample.targets[column].kind for column in taken} - {one.kind for one in metrics.values()}:
         raise InputError(
             f'the model "{config.name}" is tuned, so each kind of target needs a metric. Add one.', key="metrics"
@@ -72,6 +74,13 @@ def plan_model(
         covariates=encode(codings, [sample.columns[coding.column] for coding in codings], len(sample)),
         seed=seed,
         memory=memory,
+        members=tuple(
+            plan_model(
+                benchmark, table, one, sample, metrics, seed, fits_here=fits_here, part_of=part_of or config.name
+            )
+            for one in config.members
+        ),
+        part_of=part_of,
     )
     if taken and fits_here:
         check_memory(
@@ -111,11 +120,16 @@ def _check_requests(config: ModelConfig, table: Benchmark, views: Sequence[Sampl
         raise InputError(f"{label} takes only {kinds} targets, and there are none. Remove it.", key=key)
     unsaved = {
         "it is transductive: it must see new subjects while it trains": traits.transductive,
-        "its plugin does not offer that": not traits.saves,
-        "only this Python session knows its code, and no plugin file or package": bool(config.code.objects),
+        f"{'one of its members' if config.members else 'its plugin'} does not offer that": not traits.saves,
+        "only this Python session knows its code, and no plugin file or package": any(
+            one.code.objects for one in config.with_all_members()
+        ),
     }
     for why in (why for why, holds in unsaved.items() if holds and config.name in table.save):
         raise InputError(f"{label} cannot be saved, since {why}. Remove it.", key="save")
+    if config.name in table.explain and config.members:
+        advice = "Explain its members instead."
+        raise InputError(f"{label} sees predictions and no edges, so it has no pattern. {advice}", key="explain")
     if config.name in table.explain and (len(views) > 1 or not views[0].regions):
         raise InputError(
             f"an edge pattern is drawn for one view of connectomes, and {label} has "

@@ -8,9 +8,11 @@ from functools import cached_property
 from ..cohort.sample import Sample
 from ..fits.benchmark_model import BenchmarkModel
 from ..folds.fold import Fold
+from ..folds.nested import nested_folds
 from ..folds.splitting import Folds
 from ..interface.faults import listing
 from ..interface.metrics import Metric
+from ..interface.splits import SplitSubjects
 from ..spec.keys import Benchmark
 from .exposure import exposing_input, exposing_targets
 
@@ -22,6 +24,8 @@ class BenchmarkPlan:
     name: str
     table: Benchmark
     sample: Sample
+    subjects: SplitSubjects
+    """For making further inner splits."""
     folds: Folds
     metrics: Mapping[str, Metric]
     models: tuple[BenchmarkModel, ...]
@@ -65,7 +69,8 @@ class BenchmarkPlan:
                 yield f"it is not saved for {listing(self.sample.targets[one].name for one in left_out)}, since {why}"
 
     def exposing_input(self, model: BenchmarkModel) -> str | None:
-        return exposing_input(self.sample, model.codings, model.covariates)
+        found = (exposing_input(self.sample, one.codings, one.covariates) for one in model.with_all_members())
+        return next(filter(None, found), None)
 
     @cached_property
     def exposing_targets(self) -> frozenset[int]:
@@ -73,16 +78,25 @@ class BenchmarkPlan:
 
     def fit_count(self, model: BenchmarkModel) -> int:
         """The most that it may need."""
-        tuning = model.config.tuning
-
-        def cost(fold: Fold) -> int:
-            return 1 + (tuning.trials * min(tuning.inner, fold.inner_count) if tuning else 0)
-
         folds = [*self.folds.all, *(fold for folds in self.sizes.values() for fold in folds)]
-        trained = self.most_trainings(model) * sum(map(cost, folds))
-        permuted = len(self.permutations(model)) * sum(map(cost, self.folds.first_repeat))
-        saved = cost(self.everyone) * len(model.batches_of(self.saved_columns(model))) if self.everyone else 0
-        return (trained + permuted) * len(model.batches) + saved
+        trained = self.most_trainings(model) * sum(self._fits_in(fold, model, model.columns) for fold in folds)
+        permutations = len(self.permutations(model))
+        once = sum(self._fits_in(fold, model, model.columns) for fold in self.folds.first_repeat if permutations)
+        saved = self._fits_in(self.everyone, model, self.saved_columns(model)) if self.everyone else 0
+        return trained + permutations * once + saved
+
+    def _fits_in(self, fold: Fold, model: BenchmarkModel, columns: tuple[int, ...]) -> int:
+        """For these targets in one fold, with those of the model's search and members."""
+        tuning, batches = model.config.tuning, model.batches_of(columns)
+        count = 1 + (tuning.trials * min(tuning.inner, fold.inner_count) if tuning else 0)
+        if model.members and batches:
+            # The nested folds are alike in their number of inner splits, so the first stands for all.
+            nested = nested_folds(fold, self.subjects)
+            for member in model.members:
+                count += self._fits_in(fold, member, batches[0]) + len(nested) * self._fits_in(
+                    nested[0], member, batches[0]
+                )
+        return count * len(batches)
 
 
 def with_seeds(folds: Sequence[Fold], numbers: range) -> tuple[Fold, ...]:

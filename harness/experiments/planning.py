@@ -45,14 +45,15 @@ def plan_benchmark(
 ) -> BenchmarkPlan:
     """`views` has each view that the models name, in the training dataset and in any `test_dataset`."""
     faults, views = Faults(), {view: with_common_regions(sources) for view, sources in views.items()}
-    for config in configs:
+    every = [one for config in configs for one in config.with_all_members()]
+    for config in every:
         with faults.at("models"):
             check_columns(config, table, next(iter(views.values())))
     with faults.at():
         selections = select(list(zip(*views.values(), strict=True)), table, registry)
     faults.raise_any()
-    covariates = [column for config in configs for column in config.traits.columns]
-    labels = {column for column in covariates if all(_is_label(column, config.traits) for config in configs)}
+    covariates = [column for config in every for column in config.traits.columns]
+    labels = {column for column in covariates if all(_is_label(column, config.traits) for config in every)}
     sample = make_sample(selections, table, covariates, labels)
     kinds = {target.kind for target in sample.targets}
     metrics = named or default_metrics(registry, kinds)
@@ -65,8 +66,9 @@ def plan_benchmark(
     for config in configs:
         with faults.at():
             models.append(plan_model(name, table, config, sample, metrics, seed, fits_here=fits_here))
-            for view in models[-1].views:
-                check_first_transform(models[-1], view, views[view.name])
+            for model in models[-1].with_all_members():
+                for view in model.views:
+                    check_first_transform(model, view, views[view.name])
     if models and not any(model.columns for model in models) and not faults:
         faults.add(f"no model takes {' or '.join(sorted(kinds))} targets. Add one that does.", "models")
     split_key = "test_dataset" if table.test_dataset else "split"
@@ -83,6 +85,7 @@ def plan_benchmark(
         name=name,
         table=table,
         sample=sample,
+        subjects=splitter.subjects,
         folds=folds,
         metrics=metrics,
         models=tuple(models),

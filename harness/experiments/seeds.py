@@ -36,7 +36,7 @@ async def train(experiment: Experiment, folds: Sequence[Fold], requested: Reques
         return Trainings(fits, experiment.plan.is_deterministic(experiment.model))
     first, second = fits[: len(fits) // 2], fits[len(fits) // 2 :]
     if all(map(_agree, first, second)):
-        return Trainings(first, True, (most - 2) * sum(1 + (fit.search.fits if fit.search else 0) for fit in first))
+        return Trainings(first, True, (most - 2) * sum(fit.effort.fits for fit in first))
     others = await experiment.fit_folds(with_seeds(folds, range(2, most)), requested)
     return others if isinstance(others, Failure) else Trainings(fits + others, False)
 

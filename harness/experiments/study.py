@@ -10,6 +10,7 @@ from ..cohort.view_files import ViewFiles
 from ..cohort.views import matching_view, named_views
 from ..fits.benchmark_model import BenchmarkModel
 from ..fits.configuring import configure_model
+from ..fits.members import with_members
 from ..fits.model_config import ModelConfig
 from ..interface.datasets import Dataset
 from ..interface.faults import Faults, InputError
@@ -45,6 +46,11 @@ class Study:
     @property
     def fit_counts(self) -> dict[BenchmarkModel, int]:
         return {model: one.fit_count(model) for one in self.benchmarks for model in one.models}
+
+    @property
+    def all_models(self) -> list[BenchmarkModel]:
+        """With their members."""
+        return [each for one in self.benchmarks for model in one.models for each in model.with_all_members()]
 
     async def fit_all(self, run: RunFit) -> list[ModelFits]:
         return await together(fit_model(one, model, run) for one in self.benchmarks for model in one.models)
@@ -124,7 +130,11 @@ def _models(spec: Spec, faults: Faults) -> dict[str, ModelConfig]:
     for name, table in ((name, table) for name, table in spec.models.items() if table):
         with faults.at(table.place), streams_kept(), exits_refused():
             models[name] = configure_model(name, table, spec.registry, spec.project, fingerprints)
-    return models
+    combined = {}
+    for name, table in ((name, table) for name, table in spec.models.items() if table and name in models):
+        with faults.at(table.place):
+            combined[name] = with_members(models[name], models, spec.model_names)
+    return {name: config for name, config in combined.items() if config}
 
 
 def _check_datasets(spec: Spec, faults: Faults) -> dict[str, Mapping[str, tuple[str, ...]]]:
@@ -151,10 +161,10 @@ def _ask(name: str, table: Benchmark, models: Mapping[str, ModelConfig], spec: S
     offered = list(spec.datasets[dataset] or ())
     for config in (models[one] for one in table.models or spec.models if one in models):
         try:
-            configs.append(replace(config, views=named_views(config.views, dataset, offered)))
+            configs.append(_with_named_views(config, dataset, offered))
         except InputError as error:
             faults.add(f'the model "{config.name}": {error}', f"benchmarks.{name}.models")
-    used = {view for config in configs for view in config.views} or {offered[0]}
+    used = {view for config in configs for one in config.with_all_members() for view in one.views} or {offered[0]}
     views = {view: [(dataset, view)] for view in offered if view in used}
     for view in views if (other := table.test_dataset or "") else ():
         try:
@@ -164,17 +174,25 @@ def _ask(name: str, table: Benchmark, models: Mapping[str, ModelConfig], spec: S
     return _Asked(table, configs, views)
 
 
+def _with_named_views(config: ModelConfig, dataset: str, offered: Sequence[str]) -> ModelConfig:
+    """A model with members needs no view of its own. It borrows one, so that no other is read for it."""
+    members = tuple(_with_named_views(member, dataset, offered) for member in config.members)
+    views = members[0].views[:1] if members else named_views(config.views, dataset, offered)
+    return replace(config, views=views, members=members)
+
+
 def _needs(asked: Mapping[str, _Asked]) -> dict[str, DatasetNeeds]:
     needs: dict[str, DatasetNeeds] = {}
     for one in asked.values():
+        configs = [config for model in one.models for config in model.with_all_members()]
         for view, sources in one.views.items():
-            timeseries = any(config.traits.timeseries and view in config.views for config in one.models)
+            timeseries = any(config.traits.timeseries and view in config.views for config in configs)
             for dataset, own in sources:
                 needs.setdefault(dataset, DatasetNeeds()).add_view(own, timeseries=timeseries)
         values, labels = (
             [column for names in by_key.values() for column in names] for by_key in used_columns(one.table)
         )
-        for traits in (config.traits for config in one.models):
+        for traits in (config.traits for config in configs):
             values += [column for column in traits.columns if column not in traits.labels]
             labels += traits.labels
         for dataset in filter(None, (one.table.dataset, one.table.test_dataset)):

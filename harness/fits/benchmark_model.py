@@ -1,5 +1,6 @@
 """A model in one benchmark."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +29,10 @@ class BenchmarkModel:
     """The benchmarks file's."""
     memory: int
     """The bytes of one fit, beyond its views' files."""
+    members: tuple["BenchmarkModel", ...] = ()
+    """The models whose predictions it combines."""
+    part_of: str = ""
+    """For a member, the model on the leaderboard that its fits count toward."""
 
     @property
     def name(self) -> str:
@@ -35,7 +40,13 @@ class BenchmarkModel:
 
     @property
     def full_name(self) -> ModelName:
-        return ModelName(self.benchmark, self.name)
+        return ModelName(self.benchmark, self.part_of or self.name)
+
+    def with_all_members(self) -> Iterator["BenchmarkModel"]:
+        """Itself, its members, and theirs."""
+        yield self
+        for member in self.members:
+            yield from member.with_all_members()
 
     @property
     def covariate_names(self) -> tuple[str, ...]:

@@ -68,6 +68,8 @@ def prepare_features(
 
 def with_own_columns(subjects: Connectomes, traits: Traits) -> Connectomes:
     """With only the covariates that a model or transform asks for, in its order."""
+    if traits.members:
+        return subjects
     names = subjects.covariate_names
     asked = dict.fromkeys([*traits.columns, *traits.labels])
     own = [position for column in asked for position, name in enumerate(names) if name == column]

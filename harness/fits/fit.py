@@ -33,6 +33,8 @@ class Fit:
     options: Mapping[str, object] = field(default_factory=dict)
     """What a search has set, by dotted key."""
     pruning_thresholds: tuple[float, ...] = ()
+    member_outputs: Floats | None = None
+    """All subjects x the outputs of the model's members, where it has members."""
 
     @cached_property
     def config(self) -> ModelConfig:
@@ -58,10 +60,12 @@ class Fit:
     def key(self) -> str:
         return digest(
             self.fold.roles,
+            self.member_outputs,
             self.model.sample.values[:, self.columns][self.fold.training],
             [
                 self.config.fingerprint,
                 self.model.inputs_digest,
+                [member.name for member in self.model.members],
                 (self.fold.validated, self.fold.trial, self.seed, self.pruning_thresholds, vars(self.requested)),
                 [(target.name, target.classes) for target in self.targets],
                 self.shuffle and self.shuffle.fingerprint,
@@ -87,7 +91,10 @@ class Fit:
         learned = self.learners
         if self.shuffle and len(self.shuffle.numbers) > 1:
             targets = tuple(Target(f"{one.name} #{n}", one.classes) for n in self.shuffle.numbers for one in targets)
-        covariates = self.model.covariates
+        covariates, names = self.model.covariates, self.model.covariate_names
+        if self.member_outputs is not None:
+            covariates, members = self.member_outputs, self.model.members
+            names = tuple(member.name for member in members for _ in range(covariates.shape[1] // len(members)))
         return Job(
             model=self.model.full_name,
             config=self.config,
@@ -96,7 +103,7 @@ class Fit:
             groups=sample.groups,
             design=sample.design if sample.residualize_edges else None,
             covariates=np.where(np.isnan(covariates), known_mean(covariates[self.fold.final]), covariates),
-            covariate_names=self.model.covariate_names,
+            covariate_names=names,
             subjects=np.flatnonzero(learned),
             targets=targets,
             values=values[learned].reshape(learned.sum(), -1),

@@ -77,7 +77,7 @@ class Fitter:
                 final=final,
                 groups=job.groups[job.subjects],
                 seed=job.seed,
-                unlabelled=test if job.config.traits.transductive else None,
+                unlabelled=test if model.traits.transductive else None,
                 device=job.device,
                 threads=threads,
                 checkpoint=job.checkpoint,

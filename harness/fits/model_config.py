@@ -28,6 +28,8 @@ class ModelConfig:
     """The label of its value for each key in `each`."""
     traits: Traits = field(default_factory=Traits)
     """The model's, with the `columns`, `labels`, `timeseries` and `environment` of its transforms added."""
+    members: tuple["ModelConfig", ...] = ()
+    """The models whose predictions it combines."""
     code: Code = field(default_factory=Code)
     code_fingerprint: str = ""
 
@@ -35,6 +37,12 @@ class ModelConfig:
     def fingerprint(self) -> str:
         calls = [(one.name, one.source.entry_point, one.options) for one in (self.plugin, *self.transforms)]
         return digest(calls, self.traits.environment, self.code_fingerprint)
+
+    def with_all_members(self) -> Iterator["ModelConfig"]:
+        """Itself, its members, and theirs."""
+        yield self
+        for member in self.members:
+            yield from member.with_all_members()
 
     def make_model(self) -> Model:
         return as_model(self.plugin.make())

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -134,3 +134,21 @@ def within(state: State, prefix: str) -> State:
 
 def prefixed(prefix: str, state: State) -> dict[str, Any]:
     return {prefix + name: np.asarray(array) for name, array in state.items()}
+
+
+def outputs_by_target(
+    outputs: Floats, targets: Sequence[Target], permutations: int = 1
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each target: its predictions, as subjects x permutations, and its scores, with a further axis for classes."""
+    subjects, count = len(outputs), len(targets)
+    predicted = outputs[:, : permutations * count].reshape(subjects, permutations, count)
+    classes = sum(len(target.classes) for target in targets)
+    scores = outputs[:, permutations * count :].reshape(subjects, permutations, classes)
+    for position, columns in enumerate(score_columns(targets)):
+        yield predicted[:, :, position], scores[:, :, columns.start - count : columns.stop - count]
+
+
+def as_member_columns(outputs: Floats, targets: Sequence[Target], permutations: int = 1) -> dict[str, Floats]:
+    """By target, what a stack receives: subjects x permutations x its prediction, or else its classes' scores."""
+    found = zip(targets, outputs_by_target(outputs, targets, permutations), strict=True)
+    return {target.name: scores if target.classes else predicted[..., None] for target, (predicted, scores) in found}

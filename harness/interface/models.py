@@ -146,6 +146,12 @@ class Traits:
     """It reads `Connectomes.timeseries`, so a view without time series is refused before any fit."""
     several_views: bool = False
     """It reads `Connectomes.views`, so its `view` may be a list."""
+    members: tuple[str, ...] = ()
+    """The names of other models in the file, whose predictions it receives as `Connectomes.covariates`.
+
+    Each member in turn has a column for each continuous target, and one for each class of the others. A validation
+    subject's predictions come from a fit without them. Subjects who validate no split have none, and hold 0.
+    """
     labels: tuple[str, ...] = ()
     """Those of its `columns` that are classes even where they hold numbers, such as a site. No subject may lack one."""
 

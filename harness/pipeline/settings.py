@@ -22,7 +22,8 @@ class Settings:
     models: Collection[str] = ()
 
     def selects(self, model: BenchmarkModel) -> bool:
-        return model.benchmark in (self.only or [model.benchmark]) and model.name in (self.models or [model.name])
+        benchmark, name = model.full_name
+        return benchmark in (self.only or [benchmark]) and name in (self.models or [name])
 
     def checked(self, spec: Spec, faults: Faults) -> "Settings":
         """The same, with the full name of each model."""

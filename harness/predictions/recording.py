@@ -124,7 +124,8 @@ def _model(done: ModelFits, withheld: Sequence[str], redactor: Redactor) -> Mode
         reason=f"it takes only {' or '.join(config.traits.kinds)} targets",
         transductive=config.traits.transductive,
         transform=", ".join(step.name for step in config.transforms) or None,
-        views=tuple(filter(None, config.views)),
+        views=tuple(dict.fromkeys(view for one in config.with_all_members() for view in one.views if view)),
+        members=tuple(member.name for member in config.members),
         varied=dict(config.varied),
         environment=config.traits.environment,
     )
@@ -135,14 +136,13 @@ def _model(done: ModelFits, withheld: Sequence[str], redactor: Redactor) -> Mode
         )
     if not (fits := trained.fits):
         return record
-    searches = [fit.search for fit in fits if fit.search]
     return record.model_copy(
         update={
             "status": "done",
             "reason": "",
             "device": ", ".join(sorted({fit.outcome.device for fit in fits})),
-            "fits": len(fits) + sum(search.fits for search in searches),
-            "seconds": sum(fit.outcome.seconds for fit in fits) + sum(search.seconds for search in searches),
+            "fits": sum(fit.effort.fits for fit in fits),
+            "seconds": sum(fit.effort.seconds for fit in fits),
             "chosen": tuple(choice for fit in fits for choice in _chosen(fit)),
             "curves": tuple(islice(_curves(fits), _MOST_CURVES)),
             "tuning": _tuning(done, fits),

@@ -128,6 +128,8 @@ class ModelRecord(Record):
     """The names of its transforms, in order and joined by commas."""
     views: tuple[str, ...] = ()
     """The names of its views, where the dataset has `views`."""
+    members: tuple[str, ...] = ()
+    """The models whose predictions it combines."""
     varied: dict[str, str] = {}
     """Its value for each key in `each`, as in its name."""
     device: str = "cpu"

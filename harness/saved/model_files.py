@@ -60,7 +60,10 @@ class SavedModel(Record):
     """The covariates that are classes even where they hold numbers."""
     subjects: int
     simulated: bool
-    arrays_digest: str
+    members: dict[str, "SavedModel"] = {}
+    """By name, the models that it combines. Their arrays are under `member0/`, `member1/` and so on."""
+    arrays_digest: str = ""
+    """A member has none of its own."""
 
     @model_validator(mode="before")
     @classmethod
@@ -78,6 +81,13 @@ _RENAMED_SINCE_FORMAT_1 = {"transform": "view0/transform0", "edge_confounds": "v
 
 
 def write_model(fits: Sequence[FinishedFit], study: Study, folder: Path) -> None:
+    saved, arrays = _as_saved(fits, study)
+    write_arrays(folder / "arrays.npz", arrays)
+    saved = saved.model_copy(update={"arrays_digest": file_digest(folder / "arrays.npz")})
+    (folder / "model.json").write_text(saved.model_dump_json(indent=1), "utf-8")
+
+
+def _as_saved(fits: Sequence[FinishedFit], study: Study) -> tuple[SavedModel, State]:
     model, final = fits[0].model, fits[0].fold.final
     sample, dataset = model.sample, model.sample.datasets[0]
     arrays = {"covariate_means": known_mean(model.covariates[final])}
@@ -86,7 +96,10 @@ def write_model(fits: Sequence[FinishedFit], study: Study, folder: Path) -> None
         if sample.confounds and not sample.residualize_edges:
             values = sample.values[:, fit.columns][final]
             arrays[f"{position}/target_confounds"] = fit_confounds(sample.design[final], values)
-    write_arrays(folder / "arrays.npz", arrays)
+    members = {}
+    for position, member in enumerate(model.members):
+        members[member.name], own = _as_saved([one for fit in fits for one in fit.members[position]], study)
+        arrays |= prefixed(f"member{position}/", own)
     default = next(iter(study.spec.datasets[dataset] or ()))
     saved = SavedModel(
         parts=tuple(
@@ -105,9 +118,9 @@ def write_model(fits: Sequence[FinishedFit], study: Study, folder: Path) -> None
         labels=model.config.traits.labels,
         subjects=int(final.sum()),
         simulated=study.datasets[dataset].record.simulated,
-        arrays_digest=file_digest(folder / "arrays.npz"),
+        members=members,
     )
-    (folder / "model.json").write_text(saved.model_dump_json(indent=1), "utf-8")
+    return saved, arrays
 
 
 def read_model(folder: Path) -> tuple[SavedModel, State]:

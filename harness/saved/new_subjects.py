@@ -1,7 +1,7 @@
 """Loads the subjects that a saved model is applied to, and checks them against its training data."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from ..cohort.views import matching_view, positions_in
 from ..interface.arrays import Floats, Indices
 from ..interface.connectomes import Connectomes
 from ..interface.faults import Faults, InputError, listing, suggest
+from ..interface.identifiers import match_subjects
 from ..interface.reporter import Reporter
 from ..results.folder import ResultsFolder, default_results
 from ..results.ownership import is_ours
@@ -32,6 +33,7 @@ class NewSubjects:
     views: Sequence[tuple[LoadedView, Indices]]
     """For each of the model's views, the dataset's, with the positions of the subjects who can be predicted."""
     covariates: Floats
+    covariate_names: tuple[str, ...]
     design: Floats | None
     notes: list[str]
 
@@ -39,6 +41,18 @@ class NewSubjects:
     def identifiers(self) -> list[str]:
         first, rows = self.views[0]
         return [first.subjects[row] for row in rows.tolist()]
+
+    def with_members(self, members: Mapping[str, tuple[Sequence[str], Floats]]) -> "NewSubjects":
+        """Those whom every member has predicted. `members` has each one's identifiers, and subjects x outputs."""
+        positions = [match_subjects(self.identifiers, identifiers) for identifiers, _ in members.values()]
+        kept = np.logical_and.reduce([own >= 0 for own in positions])
+        return replace(
+            self,
+            views=[(view, rows[kept]) for view, rows in self.views],
+            covariates=np.hstack([one[own[kept]] for (_, one), own in zip(members.values(), positions, strict=True)]),
+            covariate_names=tuple(name for name, (_, outputs) in members.items() for _ in range(outputs.shape[1])),
+            design=None if self.design is None else self.design[kept],
+        )
 
     def batches(self) -> Iterator[tuple[Connectomes, Floats | None]]:
         """Some subjects at a time, with their confounds, so that the cohort is never copied whole."""
@@ -48,7 +62,7 @@ class NewSubjects:
                 trained.name: Connectomes.of(
                     np.concatenate(list(view.edges.chunks(rows[part]))),
                     covariates=self.covariates[part],
-                    covariate_names=covariate_names(self.saved.covariates),
+                    covariate_names=self.covariate_names,
                     timeseries=list(view.series.read(rows[part], view.edges.kept)) if view.series else None,
                     features=not len(view.edges.regions),
                 )
@@ -79,7 +93,8 @@ def load_subjects(
         usable &= first.column(label).present
     covariates = np.where(np.isnan(covariates), covariate_means, covariates)
     rows = [(view, own[usable]) for view, own in zip(views, positions, strict=True)]
-    return NewSubjects(saved, rows, covariates[usable], None if design is None else design[usable], notes)
+    design = None if design is None else design[usable]
+    return NewSubjects(saved, rows, covariates[usable], covariate_names(saved.covariates), design, notes)
 
 
 def _load(saved: SavedModel, spec: Spec, name: str | None, reporter: Reporter, faults: Faults) -> list[LoadedView]:

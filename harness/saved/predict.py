@@ -4,14 +4,17 @@ import contextlib
 import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from ..fits.confounds import explained
 from ..fits.estimators import as_model
 from ..fits.features import prepare_features, with_own_columns
 from ..fits.model_config import make_transform
-from ..fits.outcome import ContractError, predict_outputs, score_columns, within
+from ..fits.outcome import ContractError, as_member_columns, predict_outputs, score_columns, within
 from ..fits.reference import REFERENCE, is_unchanged, reference_predictions
 from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes
@@ -20,7 +23,7 @@ from ..interface.models import Predictor, State
 from ..interface.reporter import Reporter
 from ..registry.discovery import Registry
 from ..spec.opening import open_file
-from .model_files import SavedPart, read_model
+from .model_files import SavedModel, SavedPart, read_model
 from .new_subjects import NewSubjects, load_subjects
 from .prediction_file import COLUMNS, SCORE, Cell, Predicted
 
@@ -28,16 +31,18 @@ from .prediction_file import COLUMNS, SCORE, Cell, Predicted
 def predict(folder: Path, file: Path, dataset: str | None, reporter: Reporter) -> Predicted:
     saved, arrays = read_model(folder)
     with open_file(file, reporter) as (spec, faults):
-        subjects = load_subjects(saved, arrays["covariate_means"], spec, dataset, reporter, faults)
+        load = partial(load_subjects, spec=spec, dataset=dataset, reporter=reporter, faults=faults)
         try:
-            with _libraries_silenced(), warnings.catch_warnings(record=True) as caught:
-                found = _predictions(subjects, arrays, spec.registry)
+            with warnings.catch_warnings(record=True) as caught:
+                subjects, outputs = _apply(saved, arrays, load, spec.registry)
         except (ContractError, KeyError, ValueError) as error:
             raise InputError(
                 f"the plugin cannot use the model in {folder} ({error}). Restore that version, or save it anew."
             ) from error
     warned = dict.fromkeys(str(one.message) for one in caught if one.category is UserWarning)
-    return Predicted(subjects.identifiers, found, [*subjects.notes, *warned])
+    return Predicted(
+        subjects.identifiers, _as_cells(subjects, arrays, outputs), list(dict.fromkeys([*subjects.notes, *warned]))
+    )
 
 
 @contextlib.contextmanager
@@ -78,28 +83,46 @@ class _RestoredPart:
         return predictor
 
 
-def _predictions(new: NewSubjects, arrays: State, registry: Registry) -> dict[str, dict[str, list[Cell]]]:
+def _apply(
+    saved: SavedModel, arrays: State, load: Callable[[SavedModel, Floats], NewSubjects], registry: Registry
+) -> tuple[NewSubjects, list[Floats]]:
+    """The subjects who can be predicted, and for each of the model's parts, subjects x outputs."""
+    new, members = load(saved, arrays["covariate_means"]), {}
+    for position, (name, member) in enumerate(saved.members.items()):
+        own, outputs = _apply(member, within(arrays, f"member{position}/"), load, registry)
+        parts = zip(member.parts, outputs, strict=True)
+        columns = [column[:, 0] for part, one in parts for column in as_member_columns(one, part.targets).values()]
+        members[name] = own.identifiers, np.hstack(columns)
+        new.notes.extend(own.notes)
+    new = new.with_members(members) if members else new
+    with _libraries_silenced():
+        return new, _outputs(new, arrays, registry)
+
+
+def _outputs(new: NewSubjects, arrays: State, registry: Registry) -> list[Floats]:
     saved, on_edges = new.saved, new.saved.residualize == "edges"
     parts = [_RestoredPart(part, within(arrays, f"{number}/"), registry) for number, part in enumerate(saved.parts)]
-    found: dict[str, dict[str, list[Cell]]] = {
-        target.name: {column: [] for column in (COLUMNS[2], *(SCORE + label for label in target.classes))}
-        for part in saved.parts
-        for target in part.targets
-    }
+    found = [[np.empty((0, score_columns(part.targets)[-1].stop))] for part in saved.parts]
     for subjects, design in new.batches():
         made_by = None
-        for one in parts:
+        for one, outputs in zip(parts, found, strict=True):
             # Parts with the same transforms estimated them from the same subjects.
             if made_by != one.part.transforms:
                 features, _ = prepare_features(subjects, one.transforms, design if on_edges else None, state=one.state)
                 made_by = one.part.transforms
-            outputs, targets = one.outputs(subjects, features), one.part.targets
-            values = outputs[:, : len(targets)]
-            if design is not None and "target_confounds" in one.state:
-                values = values + explained(design, one.state["target_confounds"])
-            for target, column, own in zip(targets, values.T.tolist(), score_columns(targets), strict=True):
-                predicted = [target.classes[int(x)] if target.classes else None if math.isnan(x) else x for x in column]
-                added = [predicted, *outputs[:, own].T.tolist()]
-                for cells, more in zip(found[target.name].values(), added, strict=True):
-                    cells += more
+            outputs.append(one.outputs(subjects, features))
+    return list(map(np.vstack, found))
+
+
+def _as_cells(new: NewSubjects, arrays: State, outputs: Sequence[Floats]) -> dict[str, dict[str, list[Cell]]]:
+    """By target and column. The confounds' fit is added back where the subjects have them."""
+    found: dict[str, dict[str, list[Cell]]] = {}
+    for position, (part, own) in enumerate(zip(new.saved.parts, outputs, strict=True)):
+        values, confounds = own[:, : len(part.targets)], arrays.get(f"{position}/target_confounds")
+        if new.design is not None and confounds is not None:
+            values = values + explained(new.design, confounds)
+        for target, column, span in zip(part.targets, values.T.tolist(), score_columns(part.targets), strict=True):
+            predicted = [target.classes[int(x)] if target.classes else None if math.isnan(x) else x for x in column]
+            scores = zip((SCORE + label for label in target.classes), own[:, span].T.tolist(), strict=True)
+            found[target.name] = {COLUMNS[2]: predicted, **dict(scores)}
     return found

@@ -88,6 +88,8 @@ def _config(name: str, options: Mapping[str, object], spec: Spec, faults: Faults
         raise InputError(*keyed, *([_OPTIONS_HINT] if any(fault.key for fault in error.faults) else [])) from error
     except Exception as error:
         raise InputError(f'asked for its traits and memory, "{name}" raised {error!r}. --debug shows where.') from error
+    if model.traits.members:
+        raise InputError(f'"{name}" combines other models, and cannot be tried alone. Verify its members.')
     kinds = model.traits.kinds
     if isinstance(kinds, str) or not kinds or not set(kinds) <= {"continuous", "class"}:
         raise InputError(f'the traits of "{name}" have kinds={kinds!r}. Write ("continuous",), ("class",) or both.')

@@ -139,3 +139,13 @@ def test_a_fault_names_the_callers_own_argument(study, keys, fault):
 def test_names_stay_text_in_what_a_notebook_shows(study):
     shown = evaluate(study, models={"<script>": {"plugin": "mean"}})._repr_html_()
     assert ("&lt;script&gt;" in shown, "<script>" in shown, "<table>" in shown) == (True, False, True)
+
+
+def test_a_categorical_column_of_numbers_holds_classes(study):
+    study.table["fold"] = study.table["fold"].astype("category")
+    assert evaluate(study, targets="fold", models="mean").predictions["observed_class"].nunique() == 5
+
+
+def test_an_argument_that_suits_no_view_is_a_fault(study, people):
+    with pytest.raises(harness.InputError, match="^measure: it applies to none of the views"):
+        harness.evaluate({"a": study.edges}, people, targets="score", edge_order="tril", measure="partial")

@@ -260,3 +260,11 @@ def test_the_record_says_which_view_each_model_had(lab):
     assert [(one["views"], one["varied"]) for one in record["models"]][1] == (["table"], {"view": "table"})
     with pytest.raises(harness.InputError, match="has a table of features"):
         lab.write(RIDGE + 'view = "table"' + SCORE + 'explain = "ridge"').bench()
+
+
+def test_a_code_for_missing_among_features_is_refused_until_it_is_declared(lab):
+    expected = predicted(lab.write(RIDGE + 'view = "table"' + SCORE).bench(), "ridge")
+    lab.features.fillna(-999).to_csv(lab.folder / "features.csv", index=False)
+    assert 'the feature "b" holds -999 for subject "S7000"' in lab.refusal()
+    declared = lab.write(RIDGE + 'view = "table"' + SCORE, "[datasets.lab]\nmissing = [-999]" + VIEWS).bench()
+    assert predicted(declared, "ridge").equals(expected)
