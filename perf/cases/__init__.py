@@ -1,7 +1,7 @@
 """One module per topic, each with a list of `CASES`."""
 
 SECTIONS = {
-    "KRR, CPM and tangent": ("krr_shapes", "krr", "krr_fits", "methods"),
+    "KRR, CPM and tangent": ("krr_shapes", "krr", "krr_fits", "views_and_sites", "methods"),
     "Networks": ("networks", "networks_search"),
     "Whole studies": ("studies",),
     "Commands": ("commands",),

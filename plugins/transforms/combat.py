@@ -47,7 +47,7 @@ class ComBat(Transform):
 
     @property
     def traits(self) -> Traits:
-        return Traits(columns=(self.site, *self.keep))
+        return Traits(columns=(self.site, *self.keep), labels=(self.site,))
 
     def estimate(self, training: Connectomes) -> State:
         training = training[self._usable(training)]

@@ -205,8 +205,8 @@ def test_one_decomposition_per_weight_vector_serves_every_fold_and_target(monkey
     views, signals = simulate(96, (300, 351, 276))
     connectomes, sizes, eigh = joined(views), [], np.linalg.eigh
     monkeypatch.setattr(np.linalg, "eigh", lambda matrix: sizes.append(len(matrix)) or eigh(matrix))
-    for fold in range(5):
-        KRR(weights="search", draws=2).fit(split(connectomes, noisy(signals, fold), fold, 5)[0])
+    for fold in range(10):
+        KRR(weights="search", draws=2).fit(split(connectomes, noisy(signals, fold), fold, 10)[0])
     assert sizes == [96] * 6
 
 
