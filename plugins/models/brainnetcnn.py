@@ -1,22 +1,24 @@
 """BrainNetCNN (Kawahara et al., 2017), as in He et al. (2020), figure 2."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from harness import Connectomes, Edges, Factories, OneOrMore, Workload, hookimpl
+from harness import Connectomes, Edges, Factories, OneOrMore, Traits, Workload, hookimpl, region_count
 
 from .networks import weights
-from .networks.network import BATCHED_SPACE, BatchedNetwork, Rate, Share, Units
+from .networks.inductive import InductiveNetwork
+from .networks.network import BATCHED_SPACE, DropoutRate, LearningRate, Units
 
 if TYPE_CHECKING:
     from .networks.backend import Tensor
     from .networks.layers import Layers
 
-Kind = Literal["e2e", "e2n", "n2g"]
+LayerKind = Literal["e2e", "e2n", "n2g"]
 
 
-class BrainNetCNN(BatchedNetwork):
+class BrainNetCNN(InductiveNetwork):
     """A convolutional network whose filters are crosses: one row and one column of the matrix."""
 
     name = "brainnetcnn"
@@ -30,16 +32,20 @@ class BrainNetCNN(BatchedNetwork):
     e2e: OneOrMore[Units] = Field((32,), max_length=100, description="Filters in each edge-to-edge layer, if any.")
     e2n: Units = Field(32, description="Filters in the edge-to-node layer.")
     n2g: Units = Field(32, description="Units in the node-to-graph layer.")
-    activation_after: OneOrMore[Kind] = Field(("e2n", "n2g"), description="The layers that are activated.")
-    dropout_after: OneOrMore[Kind] = Field(("e2n",), description="The layers that dropout follows.")
-    dropout: Share = 0.3
-    learning_rate: Rate = 1e-3
+    activation_after: OneOrMore[LayerKind] = Field(("e2n", "n2g"), description="The layers that are activated.")
+    dropout_after: OneOrMore[LayerKind] = Field(("e2n",), description="The layers that dropout follows.")
+    dropout: DropoutRate = 0.3
+    learning_rate: LearningRate = 1e-3
+
+    @property
+    def traits(self) -> Traits:
+        return replace(super().traits, matrices=True)
 
     def features(self, connectomes: Connectomes) -> Edges:
         return connectomes.matrices
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
-        def after(kind: Kind, x: "Tensor") -> "Tensor":
+        def after(kind: LayerKind, x: "Tensor") -> "Tensor":
             x = layers.activation(x) if kind in self.activation_after else x
             return layers.dropout(x) if kind in self.dropout_after else x
 
@@ -51,8 +57,8 @@ class BrainNetCNN(BatchedNetwork):
         graph = after("n2g", layers.dense("n2g", nodes))
         return layers.dense("output", layers.batch_norm("norm", graph))
 
-    def weights(self, regions: int, outputs: int) -> list[weights.Weight]:
-        found, channels = [], 1
+    def weights(self, features: int, outputs: int) -> list[weights.Weight]:
+        found, regions, channels = [], region_count(features), 1
         for number, (name, filters) in enumerate(self._crosses.items(), 1):
             shape, fans = (regions, channels, filters), regions * (channels + filters)
             for arm in ("rows", "columns"):
