@@ -23,6 +23,8 @@ from harness import (
 
 # With fewer subjects, a mean and a variance would give away their own edges.
 FEWEST_SUBJECTS = 3
+# The fewer the sites, the more precise their differences are than the priors assume, and the less is removed.
+_FEW_SITES = 3
 _BLOCK_VALUES = 250_000
 # Edges are float32, so a spread under this share of an edge's size is rounding.
 _CONSTANT = 1e-6
@@ -58,6 +60,12 @@ class ComBat(Transform):
             warnings.warn(
                 "combat could not keep all of keep, since some of it does not vary within the sites. That part was "
                 "removed with the sites.",
+                stacklevel=1,
+            )
+        if self.empirical_bayes and 1 < len(present) <= _FEW_SITES:
+            warnings.warn(
+                "with so few sites, combat leaves part of their difference in place. Where a target is uneven across "
+                "the sites, set empirical_bayes = false.",
                 stacklevel=1,
             )
         shifts, scales = np.zeros((site_count, training.edge_count)), np.ones((site_count, training.edge_count))
@@ -174,7 +182,7 @@ def _rank(centred: Floats, kept: Floats) -> int:
 
 
 def _site_effects(fit: _Regression, shrinks: bool) -> tuple[Floats, Floats]:
-    """The shifts and the scales, as sites x edges. An edge that is constant within every site loses the sites' differences alone."""
+    """Shifts and scales, as sites x edges. An edge that is constant within every site is only shifted."""
     spread = np.sqrt(fit.squares.sum(axis=0) / fit.sizes.sum())
     varies = spread > _CONSTANT * abs(fit.mean + fit.differences).max(axis=0)
     shifts, scales, spread = fit.differences.copy(), np.ones_like(fit.differences), spread[varies]

@@ -57,7 +57,7 @@ class Spectrum:
     def rough(self) -> "Spectrum | None":
         """The same to `ROUGH_TOLERANCE`, where that saves a quarter of the nodes or more."""
         nodes = rough_nodes(self.lambdas, self.values[0], self.values[-1], 3 * len(self.nodes.lambdas) // 4)
-        return nodes and Spectrum(self.values, self.vectors, self.lambdas, nodes, ROUGH_TOLERANCE / 3)
+        return nodes and Spectrum(self.values, self.vectors, self.lambdas, nodes, ROUGH_TOLERANCE)
 
     def at(self, lambdas: Floats) -> "Spectrum":
         return Spectrum(self.values, self.vectors, lambdas)

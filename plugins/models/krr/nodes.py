@@ -7,7 +7,7 @@ import numpy as np
 from harness import Floats
 
 TOLERANCE = 1e-8
-ROUGH_TOLERANCE = 3e-4
+ROUGH_TOLERANCE = 1e-4
 
 
 class Nodes(NamedTuple):

@@ -13,9 +13,12 @@ from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 
 from harness import Connectomes, InnerSplit, InputError, Target, Training, Workload
 from harness_plugins.models.krr import KRR, LAMBDAS, fitting, screening, sharing
+from harness_plugins.models.krr.blocks import Blocks, Layout
 from harness_plugins.models.krr.inverses import Spectrum
-from harness_plugins.models.krr.mixtures import searched_weights
+from harness_plugins.models.krr.kernels import Kernel
+from harness_plugins.models.krr.mixtures import Mixture, searched_weights, views_of
 from harness_plugins.models.krr.nodes import ROUGH_TOLERANCE, rough_nodes
+from harness_plugins.models.krr.problems import batches
 from perf.baselines.kernels import himalaya_search
 from perf.baselines.krr import Fold, nested_refits, refit, unit
 
@@ -199,6 +202,19 @@ def assert_screening_changes_nothing(seed, width, twins, intercept):
     assert screened.chosen == whole.chosen
     np.testing.assert_allclose(screened.predict(test).values, whole.predict(test).values, rtol=0, atol=1e-6)
     return sum(len(solver.lambdas) for solver in solved)
+
+
+@given(seed=st.integers(0, 10**6), intercept=st.booleans(), width=st.sampled_from([120, 990]))
+def test_the_exact_errors_lie_within_the_rough_passes_range(seed, intercept, width):
+    views, signals = simulate(96, (width,), seed)
+    training, _ = split(joined(views), noisy(signals * [0, 1, 30], seed), count=12)
+    kernel = Mixture(views_of(training.connectomes, [Kernel("correlation")]), (1.0,))
+    spectrum = Spectrum.of(kernel.matrix(), np.array(LAMBDAS), intercept)
+    solver = Blocks(Layout(training, shared=False), kernel, spectrum, intercept)
+    (problems,) = batches(training, [[0, 1, 2]], 3)
+    exact = np.linalg.norm(np.concatenate(list(next(solver.paths(problems)).errors()), axis=1), axis=1)
+    low, high = screening.length_range(training, solver, [[0, 1, 2]])
+    assert ((low <= exact) & (exact <= high)).all()
 
 
 def test_one_decomposition_per_weight_vector_serves_every_fold_and_target(monkeypatch):

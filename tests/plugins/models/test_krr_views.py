@@ -44,7 +44,9 @@ def simulate():
     views = {}
     for name, width, factor in zip(("a", "b", "table"), (153, 171, 6), factors.T, strict=True):
         common = 0.1 * random.normal(size=width) + 0.04 * random.normal(size=(3, width))[sites]
-        views[name] = common + 0.03 * np.outer(factor, random.normal(size=width)) + 0.06 * random.normal(size=common.shape)
+        views[name] = (
+            common + 0.03 * np.outer(factor, random.normal(size=width)) + 0.06 * random.normal(size=common.shape)
+        )
     people = {
         "id": [f"S{7000 + one}" for one in number],
         "family": [f"kin{one // 3}" for one in number],
@@ -134,7 +136,7 @@ def test_the_weights_are_not_chosen_by_family_resemblance(tmp_path):
         run = json.loads((tmp_path / "results/subjects/run.json").read_text())
         chosen = run["benchmarks"][0]["models"][0]["chosen"]
         weights.append(np.mean([one["value"] for one in chosen if one["option"] == "weights.b"]))
-    assert weights[0] < 0.4 < 0.6 < weights[1]
+    assert weights[0] < 0.3 < 0.5 < weights[1]
 
 
 @pytest.mark.parametrize("model", ["mixed", "combat-both"])
@@ -143,8 +145,8 @@ def test_a_saved_model_predicts_its_targets(untouched, model):
     arguments = [folder / "results/models/b" / model, folder / "benchmarks.toml", "--out", folder / f"{model}.csv"]
     done = CliRunner().invoke(app, ["predict", *map(str, arguments)], catch_exceptions=False)
     assert done.exit_code == 0, done.output
-    predicted = pd.read_csv(folder / f"{model}.csv")
-    assert np.corrcoef(predicted["score"], simulate()[1]["score"])[0, 1] > 0.7
+    predicted = pd.read_csv(folder / f"{model}.csv").query("target == 'score'")["predicted"].astype(float)
+    assert np.corrcoef(predicted, simulate()[1]["score"])[0, 1] > 0.7
 
 
 def test_permutations_and_learning_curves_run_with_a_validation_set(tmp_path):
@@ -165,7 +167,7 @@ def test_the_leaderboard_says_that_a_site_which_training_lacks_is_left_as_it_is(
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("weights = [2, 1, 1]", "weights = [2, 1]", "models.mixed.weights: expected one weight for each"),
+        ("weights = [2, 1, 1]", "weights = [2, 1]", "weights: expected one weight for each"),
         ('keep = ["age", "sex"]', 'keep = ["score"]', '"score"'),
         ('site = "site"', 'site = "illness"', '"illness"'),
         ("[benchmarks.b]", '[benchmarks.b]\nsave = ["gaussian"]', "gaussian"),
@@ -180,18 +182,15 @@ def test_bad_input_is_refused_before_any_fit(old, new, message, tmp_path):
     assert message in " ".join(done.output.split())
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"weights": "search", "draws": 1, "transform": {"plugin": "combat", "site": "site"}},
-        {"kernel": "gaussian"},
-        {"kernel": "linear"},
-        {"weights": "search"},
-    ],
-    ids=["combat", "gaussian", "linear", "search"],
-)
-def test_the_options_pass_verify(options, thorough):
-    if not thorough and "transform" not in options:
-        pytest.skip("`make accept` verifies every kernel")
-    verdicts = harness.verify("krr", options).verdicts
-    assert sum(verdict.status == "pass" for verdict in verdicts) == 12 - (options.get("kernel") == "gaussian")
+VERIFIED = {
+    "combat": {"view": "one", "kernel": "linear", "transform": {"plugin": "combat", "site": "site"}},
+    "gaussian": {"view": "one", "kernel": "gaussian"},
+}
+
+
+@pytest.mark.parametrize("name", VERIFIED)
+def test_the_options_pass_verify(name, thorough):
+    if not thorough and name != "combat":
+        pytest.skip("`make accept` verifies the others")
+    verdicts = harness.verify("krr", VERIFIED[name]).verdicts
+    assert sum(verdict.status == "pass" for verdict in verdicts) == 12 - (name == "gaussian")

@@ -17,7 +17,7 @@ from harness_plugins.transforms.combat import ComBat
 from perf.baselines.sites import by_combatlearn, by_neurocombat
 from perf.inputs.abide import read_abide
 
-pytestmark = pytest.mark.filterwarnings("error:combat")
+pytestmark = pytest.mark.filterwarnings("error:combat", "ignore:with so few sites")
 
 
 def cohort(edges, sites, **kept):
@@ -129,6 +129,16 @@ def test_with_two_sites_the_priors_leave_a_trace_and_without_them_there_is_none(
     assert abs(plain - 0.5) < 0.04
 
 
+@pytest.mark.parametrize(
+    ("site_count", "empirical_bayes", "notes"), [(1, True, 0), (2, True, 1), (3, True, 1), (4, True, 0), (2, False, 0)]
+)
+def test_priors_on_two_or_three_sites_come_with_a_note(site_count, empirical_bayes, notes):
+    edges, sites, _, _ = simulate(site_count=site_count)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        adjusted(cohort(edges, sites), empirical_bayes=empirical_bayes)
+    assert ["empirical_bayes = false" in str(one.message) for one in caught] == [True] * notes
+
+
 def test_what_is_kept_survives_although_the_sites_differ_in_it():
     edges, sites, age, _ = simulate(900, seed=1)
     within = age - np.array([age[sites == site].mean() for site in range(3)])[sites]
@@ -199,7 +209,7 @@ def test_odd_cohorts_give_finite_features(empirical_bayes):
     edges, sites, _, _ = simulate()
     lacking = np.where((sites == 1)[:, None] & (np.arange(28) < 7), 0, edges)
     flat_site = np.where((sites == 1)[:, None], edges[1], edges)
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
         for odd in (lacking, flat_site, 0 * edges, edges[:, [0, 0]], edges[:, :1]):
             for own_sites in (sites, 0 * sites):
                 assert abs(adjusted(cohort(odd, own_sites), empirical_bayes=empirical_bayes)).max() < 3
