@@ -1,1 +1,1 @@
-"""What plugins are written against. `harness` exports these names."""
+"""The classes and functions that plugins use. `harness` exports the public ones."""

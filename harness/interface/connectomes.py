@@ -16,13 +16,13 @@ _CHUNK_VALUES = 2_000_000
 
 
 def region_count(edges: int) -> int:
-    """The largest number of regions that have at most this many `edges` between them."""
+    """Return the largest number of regions whose matrix has at most this number of `edges`."""
     return (1 + math.isqrt(1 + 8 * edges)) // 2
 
 
 @dataclass(frozen=True, eq=False)
 class _CohortArrays:
-    """A benchmark's subjects within the arrays of one view, and what has been computed from them."""
+    """The arrays of one view, the rows that belong to a benchmark's subjects, and the results of `shared`."""
 
     edges: Edges
     rows: Indices
@@ -33,23 +33,31 @@ class _CohortArrays:
 
 @dataclass(frozen=True, eq=False)
 class Connectomes:
-    """Some subjects of a cohort. Index it with positions, a mask or a slice to get fewer of them.
+    """The connectomes of some subjects of a cohort. Index it with positions, a mask or a slice to select subjects.
 
-    Edges are finite, and in the order of `numpy.tril_indices(regions, -1)`. Where the view is a table of features,
-    or a transform has changed the number of columns, `edges` holds those features and `regions` is 0.
+    Edges are finite, and in the order of `numpy.tril_indices(regions, -1)`. If the view is a table of features, or a
+    transform has changed the number of columns, `edges` holds those features and `regions` is 0. The core makes these
+    objects for a plugin. To make one in a test, use `Connectomes.of`.
 
-    >>> connectomes = Connectomes.of(np.zeros((5, 6), np.float32))
-    >>> connectomes[:2].matrices.shape
-    (2, 4, 4)
+    Attributes:
+        rows: The position of each subject in the whole cohort. Use it to index the results of `shared`.
+        covariates: Subjects x covariates, from the phenotypes in `Traits.columns`. A phenotype with classes has an
+            indicator column for each class except the first.
+        covariate_names: The phenotype that each column of `covariates` comes from.
+
+    Example:
+        >>> import harness, numpy as np
+        >>> connectomes = harness.Connectomes.of(np.zeros((5, 6), np.float32))
+        >>> len(connectomes), connectomes.regions
+        (5, 4)
+        >>> connectomes[:2].matrices.shape
+        (2, 4, 4)
     """
 
     _cohort: _CohortArrays
     rows: Indices
-    """Each subject's position in the cohort, for looking up the results of `shared`."""
     covariates: Floats
-    """Subjects x covariates: the phenotypes in `Traits.columns`. Each class but the first has an indicator."""
     covariate_names: tuple[str, ...] = ()
-    """The phenotype that each column of `covariates` comes from."""
     _views: Mapping[str, _CohortArrays] = field(default_factory=dict)
 
     @classmethod
@@ -83,7 +91,7 @@ class Connectomes:
 
     @classmethod
     def of_views(cls, views: Mapping[str, "Connectomes"]) -> "Connectomes":
-        """Join `views` of the same subjects, by name. The result has the edges and covariates of the first."""
+        """Join several `views` of the same subjects, given by name. `edges` and `covariates` come from the first."""
         first = next(iter(views.values()))
         return replace(first, _views={name: view._cohort for name, view in views.items()}) if len(views) > 1 else first
 
@@ -115,9 +123,12 @@ class Connectomes:
 
     @property
     def matrices(self) -> Edges:
-        """Subjects x regions x regions, symmetric with a zero diagonal, as a new array. Declare `Traits.matrices`."""
+        """Subjects x regions x regions, as a new array. Each matrix is symmetric, with a zero diagonal.
+
+        A plugin that reads this declares `Traits(matrices=True)`.
+        """
         if not self.regions:
-            raise InputError("it needs matrices, and was given features that are not the edges of a matrix.")
+            raise InputError("the plugin needs matrices, and was given other features. Use a view with connectomes.")
         lower = np.tril_indices(self.regions, -1)
         position = np.zeros((self.regions, self.regions), np.intp)
         position[lower] = position.T[lower] = np.arange(self.edge_count)
@@ -129,21 +140,21 @@ class Connectomes:
 
     @property
     def timeseries(self) -> list[Edges]:
-        """A read-only volumes x regions array for each subject, mapped from disk. Declare `Traits.timeseries`.
+        """A read-only volumes x regions array for each subject. Subjects may differ in their number of volumes.
 
-        Subjects may differ in their number of volumes.
+        A plugin that reads this declares `Traits(timeseries=True)`. The arrays are mapped from disk.
         """
         if (series := self._cohort.timeseries) is None:
-            raise InputError("it uses time series without asking for them. Declare Traits(timeseries=True).")
+            raise InputError("the plugin uses time series without asking for them. Declare Traits(timeseries=True).")
         return [series[row] for row in self._cohort.rows[self.rows].tolist()]
 
     @property
     def views(self) -> dict[str, "Connectomes"]:
-        """The same subjects in each of the model's views, by name. A single view has an empty name."""
+        """The same subjects in each of the model's views, by name. If there is only one view, its name is empty."""
         return {name: replace(self, _cohort=arrays, _views={}) for name, arrays in self._views.items()} or {"": self}
 
     def with_features(self, features: Edges) -> "Connectomes":
-        """A new cohort of these subjects alone, with these subjects x `features` in place of their edges."""
+        """Make a new cohort of only these subjects, with `features` (subjects x features) in place of the edges."""
         return Connectomes.of(
             features,
             covariates=self.covariates,
@@ -153,19 +164,24 @@ class Connectomes:
         )
 
     def edge_range(self, edges: slice) -> Edges:
-        """Subjects x a run of edges, as a new array. It spares a model that works edge by edge a copy of them all."""
+        """Return subjects x a slice of `edges`, as a new array. The other edges are not copied."""
         return self._cohort.edges[self._cohort.rows[self.rows], edges]
 
     def chunks(self, at_least: int = 1) -> Iterator[slice]:
-        """Slices that cover the subjects, each with a few megabytes of edges, or `at_least` subjects."""
+        """Yield slices that cover the subjects. Each has a few megabytes of edges, or `at_least` subjects if more."""
         step = max(at_least, _CHUNK_VALUES // self.edge_count)
         return (slice(start, start + step) for start in range(0, len(self), step))
 
     def shared(self, function: Callable[..., T], *arguments: Hashable) -> T:
-        """`function(cohort, *arguments)`, computed once per worker and reused by every fold and model.
+        """Return `function(cohort, *arguments)`, which a worker computes once for all folds and models.
 
-        The cohort includes test subjects, without targets. What a model takes from the result must equal what its
-        own subjects alone would give. Treat the result as read-only.
+        The cohort includes the test subjects, without their targets. So take from the result only what your own
+        subjects would give without the others, such as their rows of a kernel. Do not write to the result.
+
+        Args:
+            function: A function defined at the top level of a module. It receives the whole cohort's `Connectomes`,
+                without covariates.
+            *arguments: Further arguments for the function. They must be hashable.
         """
         key = (function, arguments, *self._views.items())
         if key not in self._cohort.computed:
@@ -176,16 +192,20 @@ class Connectomes:
         return result
 
     def similarity(self, other: "Connectomes | None" = None) -> Floats:
-        """Pearson correlations between these subjects' edges and `other`'s (default: their own), as a new array."""
+        """Return the Pearson correlations between subjects' edges, as a new array of these subjects x other subjects.
+
+        Args:
+            other: The subjects to compare with. By default, these subjects are compared with each other.
+        """
         other = self if other is None else other
-        # A large part of the cohort repays computing the whole once; a smaller one does if the result is small.
+        # Computing the whole cohort once is faster if these subjects are a large part of it, or the result is small.
         share = 0.1 if 2 * self.cohort_size <= self.edge_count else 1 / 3
         if other._cohort is self._cohort and max(len(self), len(other)) >= share * self.cohort_size:
             return self.shared(_correlations)[np.ix_(self.rows, other.rows)]
         return _correlations(self, other)
 
     def _centred_blocks(self, width: int) -> Iterator[Floats]:
-        """Each subject's edges less their mean, `width` edges at a time, in one reused buffer."""
+        """Yield the edges minus each subject's mean, `width` edges at a time, in one reused buffer."""
         rows, edges = self._cohort.rows[self.rows], self._cohort.edges
         means = np.array([edges[row].mean(dtype=np.float64) for row in rows])[:, None]
         buffer = np.empty((len(rows), min(width, self.edge_count)))
@@ -195,7 +215,7 @@ class Connectomes:
 
 
 def _correlations(left: Connectomes, right: Connectomes | None = None) -> Floats:
-    """Summed over blocks of edges, so that the edges are never all in float64. Constant edges correlate 0."""
+    """Correlate subjects one block of edges at a time, to save memory. A subject with constant edges gets 0."""
     width = 4096
     if right is None or right is left:
         products = np.zeros((len(left), len(left)))

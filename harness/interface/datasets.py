@@ -1,4 +1,4 @@
-"""What a dataset plugin gives the core."""
+"""What a dataset plugin receives and returns."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -15,80 +15,116 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """What the benchmarks need of a dataset."""
+    """What the benchmarks need from a dataset. `Dataset.load` receives it.
+
+    Attributes:
+        columns: The phenotypes that are used. Return those that exist, and the core reports the others.
+        cache: A folder in which this dataset alone may keep what it has parsed. It may not exist yet.
+        seed: The seed of the benchmarks file.
+        cores: The number of cores that the dataset may use.
+        progress: Call `progress(done, total)` to show how many files have been read.
+        timeseries: Whether a model needs `Cohort.timeseries`.
+    """
 
     columns: tuple[str, ...]
-    """The phenotypes in use. Return those that exist; the core reports the others."""
     cache: Path
-    """A private folder, not yet made, where this dataset may keep what it has parsed."""
     seed: int = 0
     cores: int = 1
     progress: Callable[[int, int], None] = lambda done, total: None
     timeseries: bool = False
-    """Whether a model asks for `Cohort.timeseries`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Connectomes and phenotypes. The core joins them by identifier, and counts whom it drops."""
+    """The connectomes and phenotypes that a dataset has loaded.
+
+    The core joins them by subject identifier, and counts the subjects that it drops.
+
+    Attributes:
+        subjects: The subject identifier of each row of `edges`. No two are the same.
+        edges: Subjects x edges, in the order of `numpy.tril_indices(regions, -1)`, with NaN for a missing edge. The
+            array may be memory-mapped.
+        phenotypes: A data frame indexed by subject identifier, in any order and with any subjects. A cell is a number,
+            text, or NaN if it is blank. A subject may have several rows. They are merged after a benchmark's `where`
+            has selected among them.
+        regions: The name of each region.
+        columns: The phenotypes that exist but were not read. They are used to suggest a name after a misspelling.
+        sources: The file that each column came from, for messages.
+        codes: For each column, the values that may mean "no answer". The core refuses such a value until the user lists
+            it in `missing` or `valid`.
+        groups: The columns of `phenotypes` that every benchmark groups by, unless it has `groups = false`.
+        groups_needed: If this is not empty, a benchmark without `groups` is refused, and this is the reason shown.
+        persons: If the rows of `edges` are scans, the person of each row. One person's scans are always in one group.
+        dropped: The number of subjects that the dataset itself left out, for each reason.
+        withdrawn: The subjects who have withdrawn consent. They are not in `subjects`, and all that was cached from
+            their data is deleted.
+        listed: Whether `subjects` is in the order of the source's own list. A split by position needs that order.
+        simulated: Whether the data is simulated.
+        best: For each simulated target, the best r or accuracy that any model can expect.
+        credit: An acknowledgement of the data's source, which the leaderboard shows.
+        how_read: Sentences on how the files were read, for `harness check` and the methods paragraph. They are
+            published, so they must name no subject or path.
+        spellings: The identifiers as the user's tables spell them, for the results. By default, the index of
+            `phenotypes` is used.
+        features: The name of each column of `edges`, if it holds a table of features and not the edges of a matrix.
+        timeseries: A volumes x regions array for each row of `edges`, if `Request.timeseries` is true. The arrays may
+            be memory-mapped.
+        measure: What the edges measure, such as "correlation" or "partial", if that is known. A model that was trained
+            on one measure is not applied to another.
+    """
 
     subjects: Sequence[str]
-    """The subject identifier of each row of `edges`. No two are the same."""
     edges: Edges
-    """Subjects x edges in the order of `numpy.tril_indices(regions, -1)`, NaN where missing. May be memory-mapped."""
     phenotypes: "pd.DataFrame"
-    """Indexed by identifier, in any order and with any subjects. A cell is a number, text, or NaN where blank.
-
-    A subject may have several rows, which are merged once a benchmark's `where` has picked among them.
-    """
     regions: Sequence[str] | None = None
     columns: Sequence[str] = ()
-    """Phenotypes that exist but were not read, for suggesting a name."""
     sources: Mapping[str, str] = field(default_factory=dict)
-    """The file that each column came from, for messages."""
     codes: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    """By column, values that may stand for "no answer". Each is refused until `missing` or `valid` declares it."""
     groups: Sequence[str] = ()
-    """Columns of `phenotypes` that every benchmark groups by, unless it says `groups = false`."""
     groups_needed: str = ""
-    """If not empty, why a benchmark without `groups` is refused."""
     persons: Sequence[str] | None = None
-    """Where rows are scans: whose each is. One person's scans are always one group."""
     dropped: Mapping[str, int] = field(default_factory=dict)
-    """How many subjects the dataset itself left out, by reason."""
     withdrawn: Sequence[str] = ()
-    """Who has withdrawn consent, and is not in `subjects`. When this changes, the dataset's cached fits are deleted."""
     listed: bool = True
-    """Whether `subjects` is in the order of the source's own list, which a split by position needs."""
     simulated: bool = False
     best: Mapping[str, float] = field(default_factory=dict)
-    """For simulated targets, the best r or accuracy that any model can expect."""
     credit: str = ""
     how_read: Sequence[str] = ()
-    """Sentences on how the files were read, for `harness check` and the methods. They name no subject or path."""
     spellings: Sequence[str] = ()
-    """The identifiers as the user's tables spell them, for the results. By default, the index of `phenotypes`."""
     features: Sequence[str] | None = None
-    """The name of each column, where `edges` holds a table of features and not the edges of a matrix."""
     timeseries: Sequence[Edges] | None = None
-    """A volumes x regions array for each row of `edges`, where `Request.timeseries` asks. They may be memory-mapped."""
     measure: str = ""
-    """What the edges measure, such as "correlation" or "partial", if known. No model is applied across measures."""
 
 
 class Dataset(Options):
-    """A source of one cohort. Its fields are the options of its table."""
+    """The base class of a dataset plugin, which loads a cohort. Its fields are the options of its table.
+
+    Example:
+        >>> import harness, numpy as np, pandas as pd
+        >>> from pathlib import Path
+        >>> class Noise(harness.Dataset):
+        ...     subjects: int = 50
+        ...
+        ...     def load(self, request):
+        ...         rng = np.random.default_rng(request.seed)
+        ...         names = [f"sub-{number}" for number in range(self.subjects)]
+        ...         edges = rng.uniform(-1, 1, (self.subjects, 45)).astype(np.float32)
+        ...         phenotypes = pd.DataFrame({"iq": rng.normal(100, 15, self.subjects)}, index=names)
+        ...         return harness.Cohort(names, edges, phenotypes)
+        >>> Noise(subjects=20).load(harness.Request(columns=("iq",), cache=Path("cache"))).edges.shape
+        (20, 45)
+    """
 
     @property
     def target_sets(self) -> Mapping[str, tuple[str, ...]]:
-        """Names that stand for several columns in a benchmark's `targets` and `require`."""
+        """Names that a benchmark's `targets` and `require` may use for several columns, each with its columns."""
         return {}
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
-        """The options of a view, from the dataset's own `options` and those that the view has `replaced`."""
+        """Return the options of a view, from the dataset's own `options` and those that the view has `replaced`."""
         return {**options, **replaced}
 
     @abstractmethod
     def load(self, request: Request) -> Cohort:
-        """Read the cohort, or raise `InputError`."""
+        """Read the cohort with what the `request` asks for. Raise `InputError` if the files have a fault."""

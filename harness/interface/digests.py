@@ -1,4 +1,4 @@
-"""Fingerprints of values, and seeds that derive from names."""
+"""Fingerprints of values, and seeds that are derived from names."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import xxhash
 
 
 def digest(*parts: object) -> str:
-    """128 bits that change with any part. A part is an array, bytes, or anything that JSON can hold."""
+    """Return a 128-bit hash of the `parts`. A part is an array, bytes, or any value that JSON can hold."""
     state = xxhash.xxh3_128()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -29,5 +29,5 @@ def file_digest(path: Path) -> str:
 
 
 def derive_seed(seed: int, *names: object) -> int:
-    """A seed below 2^31, which every library accepts."""
+    """Return a seed for these `names`. It is below 2^31, so that every library accepts it."""
     return int(digest(seed, *names)[:8], 16) >> 1

@@ -1,4 +1,4 @@
-"""Mistakes in what the user gave us, gathered so that all are reported at once."""
+"""Faults in the user's input. They are collected, so that all are reported at once."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,12 +8,12 @@ from difflib import get_close_matches
 
 _MOST_CHOICES = 12
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?|[^\w\s.-]|(?<![^\W_])-|-(?![^\W_])")
-"""Letters, a number or a sign. What only joins them makes no difference."""
+"""A word of a name: letters, a number or a sign. Characters that only join words are ignored."""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """What is wrong, and the dotted key of the benchmarks file that it is about."""
+    """One mistake in the input: a message, and the dotted key in the benchmarks file that it is about."""
 
     message: str
     key: str = ""
@@ -23,9 +23,16 @@ class Fault:
 
 
 class InputError(Exception):
-    """Bad input. The command prints each fault, with no traceback, and exits 2.
+    """The user's input has faults. A command prints each fault without a traceback, and exits with status 2.
 
-    A plugin gives `key` as the name of its own option; the core adds the table and the file.
+    Args:
+        *faults: A message for each fault, which says what is wrong and how to correct it.
+        key: The name of the plugin's option that is at fault. The core adds the table and the file.
+
+    Example:
+        >>> import harness
+        >>> print(harness.InputError("there is no such folder. Correct the path.", key="root"))
+        root: there is no such folder. Correct the path.
     """
 
     def __init__(self, *faults: str | Fault, key: str = "") -> None:
@@ -38,7 +45,17 @@ class InputError(Exception):
 
 
 class Faults:
-    """Collects the `InputError`s of independent checks."""
+    """Collects the faults that independent checks find, so that they are reported together.
+
+    Example:
+        >>> import harness
+        >>> faults = harness.Faults()
+        >>> with faults.at("regions"):
+        ...     harness.check_shape(subjects=100, regions=5000)
+        >>> faults.raise_any()
+        Traceback (most recent call last):
+        harness.interface.faults.InputError: regions: there are 5,000 regions, and the limit is 2,000. ...
+    """
 
     def __init__(self) -> None:
         self._found: list[Fault] = []
@@ -47,11 +64,12 @@ class Faults:
         return bool(self._found)
 
     def add(self, message: str, key: str = "") -> None:
+        """Record a fault, with its `message` and the `key` of the option that it is about."""
         self._found.append(Fault(message, key))
 
     @contextmanager
     def at(self, key: str = "") -> Iterator[None]:
-        """Record an `InputError` from the block under `key`, and carry on after the block."""
+        """Record the faults of an `InputError` in the block under `key`, and continue after the block."""
         try:
             yield
         except InputError as error:
@@ -62,20 +80,22 @@ class Faults:
         if self._found:
             raise InputError(*dict.fromkeys(self._found))
 
-    def keep_only(self, *keys: str) -> None:
-        """Forget the faults that are not under one of these `keys`."""
-        self._found = [one for one in self._found if f"{one.key}.".startswith(tuple(f"{key}." for key in keys))]
-
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that gives the one valid name of which `name` is a misspelling, or else the valid names.
+    """Return a sentence that helps the user to correct an unknown `name`, given the `valid` names.
 
-    A name that merely looks alike may mean something else, as `r` and `r2` do, or `groups` and `subgroups`.
+    If `name` is a misspelling of exactly one valid name, the sentence gives that name. Otherwise it lists the valid
+    names, since names that look similar can mean different things, as `r` and `r2` do.
+
+    Example:
+        >>> import harness
+        >>> harness.suggest("fiq_", ["age", "FIQ"])
+        'Did you mean "FIQ"?'
     """
     options, typed = list(dict.fromkeys(valid)), _words(name)
     words = {option: _words(option) for option in options}
     same = [option for option in options if "".join(words[option]) == "".join(typed)]
-    if len(meant := same or [option for option in options if _is_slip(typed, words[option])]) == 1:
+    if len(meant := same or [option for option in options if _is_typing_error(typed, words[option])]) == 1:
         return f'Did you mean "{meant[0]}"?'
     if len(options) > _MOST_CHOICES:
         by_lowercase = {option.lower(): option for option in options}
@@ -85,12 +105,12 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 
 
 def _words(name: str) -> list[str]:
-    # A number is fenced off, so that 1_12 and 11_2 differ when their words are joined.
+    # A number is put in brackets, so that 1_12 and 11_2 differ when their words are joined.
     return [f"<{word.lstrip('0')}>" if word[0].isdigit() else word for word in _WORD.findall(name.casefold())]
 
 
-def _is_slip(typed: list[str], meant: list[str]) -> bool:
-    """Whether one word has one typing error. The shorter the word, the fewer errors leave its meaning safe."""
+def _is_typing_error(typed: list[str], meant: list[str]) -> bool:
+    """Whether the names differ by one typing error in one word. In a short word, fewer kinds of error count."""
     differing = [pair for pair in zip(typed, meant, strict=False) if pair[0] != pair[1]]
     if len(typed) != len(meant) or len(differing) != 1 or not "".join(differing[0]).isalpha():
         return False
@@ -105,6 +125,6 @@ def _is_slip(typed: list[str], meant: list[str]) -> bool:
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
-    """The first `most` names in quotes, and a count of the others."""
+    """Return the first `most` of the `names` in quotes, with a count of the others, for use in a message."""
     quoted = [f'"{name}"' for name in names]
     return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

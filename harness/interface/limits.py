@@ -1,4 +1,4 @@
-"""The stated limits, checked from shapes before anything is allocated."""
+"""The documented limits. They are checked from shapes, before any array is allocated."""
 
 import contextlib
 from collections.abc import Iterator
@@ -19,17 +19,22 @@ MOST_TRANSFORMS = 20
 MOST_FITS = 1_000_000
 MOST_SPEC_BYTES = 1_000_000
 WORKER_BYTES = 300_000_000
-"""The memory of a worker that holds no data."""
+"""The memory that a worker uses before it holds any data."""
 
 _for_this_machine = ContextVar("for_this_machine", default=True)
 
 
 def check_shape(subjects: int, regions: int) -> None:
-    """Refuse a cohort past the limits, or one whose float32 edges would not fit in memory."""
+    """Raise `InputError` if a cohort of this many `subjects` and `regions` exceeds the limits or the memory.
+
+    Call it before you allocate the edges. It assumes that they are float32.
+    """
     if regions > MOST_REGIONS:
-        raise InputError(f"{regions:,} regions, and the limit is {MOST_REGIONS:,}. Use a coarser atlas.")
+        raise InputError(f"there are {regions:,} regions, and the limit is {MOST_REGIONS:,}. Use a coarser atlas.")
     if subjects > MOST_SUBJECTS:
-        raise InputError(f"{subjects:,} subjects, and the limit is {MOST_SUBJECTS:,}. Use a part of the cohort.")
+        raise InputError(
+            f"there are {subjects:,} subjects, and the limit is {MOST_SUBJECTS:,}. Use a part of the cohort."
+        )
     check_memory(
         2 * subjects * regions * (regions - 1),
         f"holding {subjects:,} subjects x {regions:,} regions",
@@ -38,7 +43,13 @@ def check_shape(subjects: int, regions: int) -> None:
 
 
 def check_memory(needed: int, step: str, advice: str) -> None:
-    """Refuse a `step` that needs more bytes than the machine or its container allows."""
+    """Raise `InputError` if a step needs more memory than the machine or its container allows.
+
+    Args:
+        needed: The number of bytes that the step needs.
+        step: The words that start the message, such as "reading edges.npy".
+        advice: What the user can do, without a full stop, such as "Use fewer subjects".
+    """
     if needed > memory_limit() and _for_this_machine.get():
         raise InputError(
             f"{step} needs about {needed / 1e9:,.1f} GB, and this machine allows {memory_limit() / 1e9:,.1f} GB. "
@@ -48,7 +59,7 @@ def check_memory(needed: int, step: str, advice: str) -> None:
 
 @contextlib.contextmanager
 def for_another_machine() -> Iterator[None]:
-    """Within the block, `check_memory` refuses nothing, since its steps will not be taken here."""
+    """Turn `check_memory` off within the block, because the steps that it checks will run on another machine."""
     token = _for_this_machine.set(False)
     try:
         yield
@@ -58,7 +69,7 @@ def for_another_machine() -> Iterator[None]:
 
 @cache
 def memory_limit() -> int:
-    """Bytes of physical memory, or the tightest limit among this process's control groups (Docker, Slurm)."""
+    """Return the bytes of physical memory, or the lowest limit of this process's control groups (Docker, Slurm)."""
     import psutil
 
     limits = [psutil.virtual_memory().total]

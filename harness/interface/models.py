@@ -14,23 +14,38 @@ from .options import Options
 
 Kind = Literal["continuous", "class"]
 Device = Literal["auto", "cpu", "gpu"]
+"""Where a model trains. "auto" means a GPU if there is one."""
 State = Mapping[str, NDArray[Any]]
+"""Numeric arrays by name: what a fitted model or transform has learned."""
 
 
 @dataclass(frozen=True)
 class Target:
+    """A phenotype that is predicted.
+
+    Attributes:
+        name: The name of its column.
+        classes: The class labels in sorted order, or nothing if the target is continuous. A class is coded by its
+            position here.
+    """
+
     name: str
     classes: tuple[str, ...] = ()
-    """In sorted order. A class is coded by its position here. Empty for a continuous target."""
 
     @property
     def kind(self) -> Kind:
+        """The kind of target: "class" or "continuous"."""
         return "class" if self.classes else "continuous"
 
 
 @dataclass(frozen=True, eq=False)
 class InnerSplit:
-    """Positions among `Training.connectomes`. No group is on both sides."""
+    """A division of a fold's training subjects, for choosing hyperparameters. No group is on both sides.
+
+    Attributes:
+        train: The positions in `Training.connectomes` of the subjects to train on.
+        validation: The positions of the subjects to score on.
+    """
 
     train: Indices
     validation: Indices
@@ -38,133 +53,218 @@ class InnerSplit:
 
 @dataclass(frozen=True)
 class Epoch:
-    """A report from a model that trains in steps."""
+    """The progress of a model that trains in steps, for `Training.report`.
+
+    Attributes:
+        number: The number of epochs that have finished.
+        total: The largest number of epochs that will run.
+        validation: The best validation score so far. Higher is better.
+    """
 
     number: int
     total: int
     validation: float | None = None
-    """The best validation score so far, where higher is better."""
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All that a model may learn from. No test subject's target is here."""
+    """Everything that a model may learn from in one fit. It holds no target of a test subject.
+
+    Attributes:
+        connectomes: The training and validation subjects.
+        targets: The targets to predict, one for each column of `values`.
+        values: Subjects x targets, after the confounds have been regressed out. A missing value is NaN, and a class is
+            its position in `Target.classes`.
+        splits: The inner splits, for choosing hyperparameters and the stopping epoch. Their validation sets do not
+            overlap.
+        final: The positions of the subjects to train the final model on. These are all subjects, or `splits[0].train`
+            if the benchmark has a validation set.
+        groups: The group of each subject, as a number.
+        seed: The seed for every random choice.
+        unlabelled: The test subjects, if the model is transductive. `predict` receives this same object.
+        device: The device to train on, "cpu" or "gpu".
+        threads: The number of threads that the fit may use.
+        checkpoint: A file that only this fit uses. It remains after an interrupted run, and is removed when the fit
+            ends.
+        report: Call it with an `Epoch` to show progress. If it returns True, a search has given up on this trial, and
+            the model should stop training and return what it has learned.
+
+    Example:
+        The core makes a `Training` for each fit. To test a model, you can make one yourself:
+
+        >>> import harness, numpy as np
+        >>> rng, subjects = np.random.default_rng(0), np.arange(30)
+        >>> training = harness.Training(
+        ...     connectomes=harness.Connectomes.of(rng.uniform(-1, 1, (30, 45))),
+        ...     targets=(harness.Target("iq"),),
+        ...     values=rng.normal(100, 15, (30, 1)),
+        ...     splits=(harness.InnerSplit(train=subjects[:20], validation=subjects[20:]),),
+        ...     final=subjects,
+        ...     groups=subjects,
+        ...     seed=0,
+        ... )
+        >>> training.connectomes[training.splits[0].train].edges.shape
+        (20, 45)
+    """
 
     connectomes: Connectomes
     targets: tuple[Target, ...]
     values: Floats
-    """Subjects x targets, less the confounds' fit. NaN where missing; a class is its position in `Target.classes`."""
     splits: tuple[InnerSplit, ...]
-    """For choosing hyperparameters and the stopping epoch. The validation sets do not overlap."""
     final: Indices
-    """Whom to train the final model on: all, or with a validation set `splits[0].train`."""
     groups: Indices
     seed: int
     unlabelled: Connectomes | None = None
-    """The test subjects, for a transductive model alone. `predict` receives this same object."""
     device: Device = "cpu"
     threads: int = 1
     checkpoint: Path | None = None
-    """A file, private to this fit, that outlives an interrupted run and is removed when the fit ends."""
     report: Callable[[Epoch], bool] = lambda epoch: False
-    """Shows progress. True means that this is a hopeless trial of a search: finish with what has been learned."""
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
+    """What `Predictor.predict` returns.
+
+    Attributes:
+        values: Subjects x targets, finite, and coded as in `Training.values`.
+        scores: For each class target, by its name: subjects x classes, where a higher score means that the class is
+            more likely. If a target has no scores, the predicted class is used as the score.
+
+    Example:
+        Three subjects, with a continuous target and a target named "diagnosis" that has two classes:
+
+        >>> import harness, numpy as np
+        >>> iq, probabilities = np.array([95.0, 103.0, 110.0]), np.array([[0.9, 0.1], [0.3, 0.7], [0.6, 0.4]])
+        >>> values = np.column_stack([iq, probabilities.argmax(axis=1)])
+        >>> harness.Predictions(values, scores={"diagnosis": probabilities}).values.shape
+        (3, 2)
+    """
+
     values: Floats
-    """Subjects x targets, coded as in `Training.values`."""
     scores: Mapping[str, Floats] = field(default_factory=dict)
-    """By class target: subjects x classes, each rising with its class. Without them, the prediction is the score."""
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A hyperparameter that a fit chose."""
+    """A hyperparameter that a fit chose.
+
+    Attributes:
+        option: The name of the hyperparameter.
+        value: The value that was chosen.
+        target: The name of the target that it was chosen for, or None if it applies to all.
+        at_edge: Whether the value lies at an end of the range that was searched.
+    """
 
     option: str
     value: float | str
     target: str | None = None
     at_edge: bool = False
-    """Whether it lies at an end of the range that was searched."""
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Training loss and validation score, by epoch."""
+    """The history of one training run.
+
+    Attributes:
+        loss: The training loss in each epoch.
+        validation: The validation score in each epoch.
+        score: The name of the validation score.
+        target: The name of the target that was trained, or None if all were trained together.
+    """
 
     loss: tuple[float, ...]
     validation: tuple[float, ...]
     score: str
-    """The name of the validation score."""
     target: str | None = None
 
 
 class Predictor(ABC):
-    """A fitted model. `chosen`, `curves` and `device` are published, so they hold nothing of a single subject."""
+    """The base class of a fitted model, which `Model.fit` returns. `Model` has an example.
+
+    The attributes are published, so they must hold nothing about a single subject.
+
+    Attributes:
+        chosen: The hyperparameters that the fit chose.
+        curves: The history of each training run.
+        device: The name of the device that the model was fitted on.
+    """
 
     chosen: Sequence[Choice] = ()
     curves: Sequence[Curve] = ()
     device: str = "cpu"
 
     @abstractmethod
-    def predict(self, connectomes: Connectomes) -> Predictions: ...
+    def predict(self, connectomes: Connectomes) -> Predictions:
+        """Predict every target for the subjects in `connectomes`, in their order."""
 
     def state(self) -> State:
-        """Numeric arrays for `Model.restore`, with no training subject's data. Needed where `Traits.saves`."""
+        """Return the arrays that `Model.restore` needs. They must hold no training subject's data.
+
+        A model needs this method only if it declares `Traits(saves=True)`.
+        """
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What the core must know to run a model fairly and fast."""
+    """What a model or transform needs and can do. The core uses this to run it fairly and fast.
+
+    Attributes:
+        kinds: The kinds of target that the model can predict.
+        one_target: Each fit receives one target, and only the subjects who have a value for it.
+        independent: The model fits each target independently, so it may receive permuted targets as further columns.
+        transductive: The model needs the test subjects' connectomes during training. The leaderboard says so.
+        shares_work: The folds reuse results of `Connectomes.shared`, so they run in one worker that has all the cores.
+        uses_device: The model trains on `Training.device`, and implements `Model.find_device`.
+        saves: The model implements `Predictor.state` and `Model.restore`.
+        deterministic: The predictions do not depend on the seed, so a holdout trains the model only once.
+        constant: The model predicts the same for everyone by design, so `harness verify` does not expect it to learn.
+        columns: The phenotypes that the plugin receives as `Connectomes.covariates`.
+        environment: Text for anything else that changes the results, such as a back end. It is part of the cache key
+            and of the provenance.
+        matrices: The plugin reads `Connectomes.matrices`, so a table of features is refused before any fit.
+        timeseries: The plugin reads `Connectomes.timeseries`, so a view without time series is refused before any fit.
+        several_views: The model reads `Connectomes.views`, so its `view` may be a list.
+        labels: The `columns` that are classes even if they hold numbers, such as a site. Every subject must have a
+            value in them.
+    """
 
     kinds: tuple[Kind, ...] = ("continuous", "class")
     one_target: bool = False
-    """Each fit receives one target, and only the subjects who have it."""
     independent: bool = False
-    """Each target is fitted independently of the others, so permuted targets may come as further columns."""
     transductive: bool = False
-    """Training needs the test subjects' connectomes. The leaderboard says so."""
     shares_work: bool = False
-    """Folds reuse `Connectomes.shared`, so they run in one worker that has all the cores."""
     uses_device: bool = False
-    """It honours `Training.device`, and implements `Model.find_device`."""
     saves: bool = False
-    """It implements `Predictor.state` and `Model.restore`."""
     deterministic: bool = False
-    """Its predictions do not depend on the seed, so a holdout trains it once."""
     constant: bool = False
-    """It predicts the same for everyone by design, so `harness verify` does not expect it to learn."""
     columns: tuple[str, ...] = ()
-    """Phenotypes that it receives as `Connectomes.covariates`."""
     environment: tuple[str, ...] = ()
-    """Whatever else changes its results, such as a back end. Part of the cache key, and of the provenance."""
     matrices: bool = False
-    """It reads `Connectomes.matrices`, so a table of features is refused before any fit."""
     timeseries: bool = False
-    """It reads `Connectomes.timeseries`, so a view without time series is refused before any fit."""
     several_views: bool = False
-    """It reads `Connectomes.views`, so its `view` may be a list."""
     labels: tuple[str, ...] = ()
-    """Those of its `columns` that are classes even where they hold numbers, such as a site. No subject may lack one."""
 
 
 @dataclass(frozen=True)
 class Workload:
-    """The size of one fit, known before any is run."""
+    """The size of one fit, which is known before any fit runs. `Model.memory` receives it.
+
+    Attributes:
+        subjects: The number of training, validation and test subjects together.
+        regions: The number of regions, or 0 if the model receives features that are not edges.
+        targets: The number of targets.
+        features: The number of features, if they are not edges.
+        views: The number of views that the model receives. `regions` and `features` describe the widest view.
+        volumes: The length of the longest time series, if the model asks for time series.
+    """
 
     subjects: int
-    """Training, validation and test subjects together."""
     regions: int
-    """0 where the model receives features that are not edges."""
     targets: int
     features: int = 0
-    """The number of features, where they are not edges."""
     views: int = 1
-    """How many views the model receives. `regions` and `features` describe the widest."""
     volumes: int = 0
-    """The length of the longest time series, for a model that asks for them."""
 
     @property
     def edges(self) -> int:
@@ -173,30 +273,71 @@ class Workload:
 
 
 class Model(Options):
-    """A model whose fields are the options of its table. It is made anew for each fit.
+    """The base class of a model plugin. Its fields are the options of its table, and only `fit` is required.
 
-    Making one must be quick: import heavy libraries in `fit`.
+    The core makes a new object for each fit, so making one must be quick. Import large libraries in `fit`.
+
+    Example:
+        >>> import harness, numpy as np, pandas as pd
+        >>> class Linear(harness.Predictor):
+        ...     def __init__(self, ridge):
+        ...         self.ridge = ridge
+        ...
+        ...     def predict(self, connectomes):
+        ...         return harness.Predictions(self.ridge.predict(connectomes.edges).reshape(-1, 1))
+        >>> class RidgeModel(harness.Model):
+        ...     alpha: float = 1.0
+        ...
+        ...     @property
+        ...     def traits(self):
+        ...         return harness.Traits(kinds=("continuous",), one_target=True)
+        ...
+        ...     def fit(self, training):
+        ...         from sklearn.linear_model import Ridge
+        ...
+        ...         edges, values = training.connectomes[training.final].edges, training.values[training.final, 0]
+        ...         return Linear(Ridge(self.alpha).fit(edges, values))
+        >>> edges = np.random.default_rng(0).uniform(-0.5, 0.5, (100, 45))
+        >>> people = pd.DataFrame({"iq": 100 + 30 * edges[:, 0]})
+        >>> models = {"ridge": RidgeModel(alpha=0.1)}
+        >>> results = harness.evaluate(edges, people, targets="iq", edge_order="tril", models=models)
+        >>> print(results.scores.set_index("metric").at["r", "value"].round(1))
+        1.0
     """
 
     @abstractmethod
-    def fit(self, training: Training) -> Predictor: ...
+    def fit(self, training: Training) -> Predictor:
+        """Learn from the subjects in `training`, and return the fitted model."""
 
     @property
     def traits(self) -> Traits:
+        """What the model needs and can do. By default, it takes both kinds of target, several at a time."""
         return Traits()
 
     def memory(self, workload: Workload) -> int:
-        """Estimated bytes for one fit, beyond the cohort's own array. May raise `InputError` to refuse the work."""
+        """Estimate the bytes that a fit of this `workload` needs, in addition to the cohort's own array.
+
+        Raise `InputError` to refuse the workload.
+        """
         return 12 * workload.subjects * workload.edges
 
     def find_device(self, device: Device) -> str:
-        """The name of the device that a fit would use. Called in a worker. Raises `InputError` if it is absent."""
+        """Return the name of the device that a fit would use when the user asks for `device`.
+
+        The core calls this in a worker. Raise `InputError` if the device is absent.
+        """
         return "cpu"
 
     def search_space(self, name: str) -> Mapping[str, Mapping[str, object]] | None:
-        """The dimensions that `tune.space = name` stands for, written as in the benchmarks file."""
+        """Return the search space called `name`, written as `tune.space` is, or None if the model has no such space."""
         return None
 
     def restore(self, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
-        """The predictor whose `state` was saved. `regions` is 0 where it was trained on other features than edges."""
+        """Make a saved predictor again. A model needs this method only if it declares `Traits(saves=True)`.
+
+        Args:
+            state: The arrays that `Predictor.state` returned.
+            targets: The targets that the model was trained on.
+            regions: The number of regions that it was trained on, or 0 if its features were not edges.
+        """
         raise NotImplementedError

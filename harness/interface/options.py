@@ -1,4 +1,4 @@
-"""The base of everything that is configured by a table of the benchmarks file."""
+"""The base class of everything that a table of the benchmarks file configures."""
 
 from typing import Annotated, TypeVar
 
@@ -8,9 +8,10 @@ T = TypeVar("T")
 
 
 class Options(BaseModel):
-    """A frozen pydantic model whose fields are a table's keys. An unknown key is a fault.
+    """A frozen pydantic model whose fields are the keys of a table. An unknown key is a fault.
 
-    Plugins run in the folder of the benchmarks file, with `~` and `${NAME}` expanded, so a path opens as written.
+    Plugins run in the folder of the benchmarks file, and `~` and `${NAME}` are already expanded. So a plugin can open a
+    path as it receives it.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
@@ -21,4 +22,4 @@ def _as_list(value: object) -> object:
 
 
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
-"""An option that takes a list, or a single value without the brackets."""
+"""The type of an option that takes a list or a single value, such as `OneOrMore[str]`. It holds a tuple."""

@@ -1,10 +1,12 @@
-"""How a run tells its caller what it is doing."""
+"""How a run reports its progress to its caller."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class ModelName(NamedTuple):
+    """A model's name, with the benchmark that it runs in."""
+
     benchmark: str
     model: str
 
@@ -16,16 +18,16 @@ class Reporter:
     """Receives a run's warnings and progress. This base class shows nothing."""
 
     def say(self, message: str) -> None:
-        """A warning for the user."""
+        """Show a warning to the user."""
 
     def loading(self, dataset: str, done: int, total: int) -> None:
-        """So many of a dataset's files have been read."""
+        """Show how many of a dataset's files have been read."""
 
     def planned(self, fits: Mapping[ModelName, int]) -> None:
-        """The most fits that each model may need."""
+        """Receive the largest number of fits that each model may need."""
 
     def finished(self, model: ModelName, cached: bool) -> None:
-        """One fit has ended, or was found in the cache."""
+        """Count one fit that has ended, or was found in the cache."""
 
     def status(self, model: ModelName, text: str) -> None:
-        """How far a running fit has come."""
+        """Show the progress of a running fit."""

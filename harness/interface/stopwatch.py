@@ -1,4 +1,4 @@
-"""The time that counts toward a model's, which leaves out what a process does only once."""
+"""Measures a model's time, without the work that a process does only once."""
 
 import functools
 import threading
@@ -19,13 +19,14 @@ _pauses = _Pauses()
 
 
 def timed_seconds() -> float:
+    """Return the time in seconds, on a clock that stops during calls of `untimed` functions."""
     return time.perf_counter() - _pauses.seconds
 
 
 def untimed(function: Callable[..., T]) -> Callable[..., T]:
-    """`function`, with its calls left out of a model's published time.
+    """Wrap `function`, so that its calls do not count in a model's published time.
 
-    It is for start-up that only a worker's first fit would pay for, such as compiling. Imports are left out already.
+    Use it for work that only the first fit in a worker does, such as compiling. Imports are already left out.
     """
 
     @functools.wraps(function)

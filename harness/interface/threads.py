@@ -1,4 +1,4 @@
-"""Spreads work that releases Python's lock, such as parsing and unpacking, over threads."""
+"""Runs work in threads. This helps with work that releases Python's lock, such as parsing and decompressing."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,10 @@ _MOST_THREADS = 8
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> Iterator[R]:
-    """Results in order, with few items and results waiting in memory. Meanwhile BLAS has one thread of its own."""
+    """Yield `function(item)` for each of the `items`, in order, using up to `cores` threads and at most eight.
+
+    Only a few items and results are in memory at a time. BLAS is limited to one thread until the last result.
+    """
     threads = min(cores, _MOST_THREADS)
     waiting: deque[Future[R]] = deque()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:

@@ -1,4 +1,4 @@
-"""Writing files that other processes, and later runs, read."""
+"""Writes files that other processes and later runs read."""
 
 import contextlib
 import os
@@ -10,11 +10,14 @@ from typing import BinaryIO
 
 @contextlib.contextmanager
 def write_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A reader sees all that the block writes, or nothing. A killed process leaves `<name>.*.partial` beside it."""
+    """Open a binary stream that replaces the file at `path` when the block ends, so no reader sees half a file.
+
+    If the process is killed, a file named `<name>.*.partial` remains in the same folder.
+    """
     partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
     try:
         with partial.open("wb") as stream:
-            with contextlib.suppress(OSError):  # A file that was kept from other users stays so.
+            with contextlib.suppress(OSError):  # Keep the permissions of the file that is replaced.
                 shutil.copymode(path, partial)
             yield stream
         partial.replace(path)

@@ -15,55 +15,78 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Failed:
+    """A model that failed in a benchmark.
+
+    Attributes:
+        benchmark: The name of the benchmark.
+        model: The name of the model.
+        reason: What went wrong.
+        log: The file that holds the `details`, or None if `evaluate` kept nothing on disk.
+        details: What the failed fits printed, with their tracebacks.
+    """
+
     benchmark: str
     model: str
     reason: str
     log: Path | None
-    """The file that holds the `details`. It is None where `evaluate` kept nothing on disk."""
     details: str = field(repr=False)
-    """What the failed fits printed, with their tracebacks."""
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Each data frame has the columns of the file of its name."""
+    """The results of a run. Each data frame has the columns of the results file with the same name.
+
+    A notebook shows this object as the leaderboard.
+
+    Attributes:
+        leaderboard: The content of `leaderboard.json`.
+        folder: The results folder, or None if `evaluate` kept nothing on disk.
+        failures: The models that failed.
+        fits_run: The number of fits that were run.
+        fits_cached: The number of fits that were found in the cache.
+    """
 
     leaderboard: "Leaderboard" = field(repr=False)
     _stored: "Stored" = field(repr=False)
     folder: Path | None
-    """It is None where `evaluate` kept nothing on disk."""
     failures: tuple[Failed, ...]
     fits_run: int
     fits_cached: int
 
     @property
     def scores(self) -> "DataFrame":
+        """A row for each benchmark, model, target and metric, with the score and its 95% interval."""
         return self._frames["scores"]
 
     @property
     def comparisons(self) -> "DataFrame":
+        """A row for each test of a model against the baseline, with the difference, `p` and `q`."""
         return self._frames["comparisons"]
 
     @property
     def curves(self) -> "DataFrame":
+        """The learning curves: a row for each score at each training size. It is empty without `sizes`."""
         return self._frames["curves"]
 
     @property
     def permutations(self) -> "DataFrame":
+        """A row for each permutation test. It is empty without `permutations`."""
         return self._frames["permutations"]
 
     @cached_property
     def predictions(self) -> "DataFrame":
+        """A row for each prediction of a test subject's target. This is subjects' data, so do not publish it."""
         frame: DataFrame = self._stored.predictions.to_pandas()
         return frame
 
     @cached_property
     def patterns(self) -> "DataFrame":
+        """A row for each edge in the pattern of each model and target. It is empty without `explain`."""
         frame: DataFrame = self._stored.patterns.to_pandas()
         return frame
 
     def _repr_html_(self) -> str:
-        """What a notebook shows."""
+        """Return the leaderboard as HTML, which a notebook shows."""
         from ..leaderboard.html import to_html
         from ..leaderboard.outline import outline
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..interface.faults import Faults, InputError, listing, suggest
-from ..interface.identifiers import undecorated
+from ..interface.identifiers import without_affixes
 from .cells import to_identifier, to_values, with_text
 from .delimited import open_delimited
 from .numbers import MISSING, DecimalMarks, decimal_mark
@@ -75,7 +75,9 @@ class Table:
         if not kept.any():
             raise InputError(f'{self.path} has no row with a value in "{self.identifier}". Export the table again.')
         first: dict[str, str] = {}
-        labels[self.identifier][:] = [first.setdefault(undecorated(label), label) for label in labels[self.identifier]]
+        labels[self.identifier][:] = [
+            first.setdefault(without_affixes(label), label) for label in labels[self.identifier]
+        ]
         values: dict[str, Any] = {key: column[kept] for key, column in labels.items()}
         faults = Faults()
         for name in (name for name in wanted if name not in keys):

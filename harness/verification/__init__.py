@@ -1,1 +1,1 @@
-"""Tests a model against the contract, by fitting it to simulated cohorts just as a benchmark would."""
+"""Checks that a model follows the rules for plugins, by fitting it to simulated cohorts as a benchmark would."""

@@ -1,4 +1,4 @@
-"""Whether a trial found the planted signal."""
+"""Tests whether a model learned the signal in a simulated cohort."""
 
 import numpy as np
 
@@ -7,26 +7,26 @@ from ..interface.metrics import Scored
 from ..interface.models import Target
 from .trials import Trial
 
-_LEAST_R = 0.5
-_LEAST_BALANCED_ACCURACY = {2: 0.7, 3: 0.5}
-_MOST_BIAS = 1.5
-"""In standard deviations of the target. Its mean is three from 0."""
+_MIN_R = 0.5
+_MIN_BALANCED_ACCURACY = {2: 0.7, 3: 0.5}
+_MAX_BIAS = 1.5
+"""In standard deviations of the target. A simulated target's mean is three standard deviations from 0."""
 
 
-def unlearned(trial: Trial) -> str:
-    """What shows that the signal was missed, and the usual causes. Empty where it was learned."""
-    return max((_missed(target, scored) for target, scored in trial.scored()), key=bool)
+def learning_fault(result: Trial) -> str:
+    """Describe how the model missed the signal, with the usual causes. The text is empty if it learned the signal."""
+    return max((_target_fault(target, scored) for target, scored in result.scored()), key=bool)
 
 
-def _missed(target: Target, scored: Scored) -> str:
+def _target_fault(target: Target, scored: Scored) -> str:
     causes = (
         "Check that rows and targets keep their order, that predict uses what fit learned, and that its options "
         "suit a few hundred subjects."
     )
     if not target.classes:
-        if (r := _correlation(scored.observed, scored.predicted)) < _LEAST_R:
-            return f"it reaches r = {r:.2f} on a strong linear signal, and {_LEAST_R} is needed. {causes}"
-        if abs(np.mean(scored.predicted - scored.observed)) > _MOST_BIAS * scored.observed.std():
+        if (r := _correlation(scored.observed, scored.predicted)) < _MIN_R:
+            return f"it reaches r = {r:.2f} on a strong linear signal, and {_MIN_R} is needed. {causes}"
+        if abs(np.mean(scored.predicted - scored.observed)) > _MAX_BIAS * scored.observed.std():
             return (
                 f"its predictions average {scored.predicted.mean():.1f}, and the target {scored.observed.mean():.1f}. "
                 "Predict in the target's own units: fit an intercept, and undo any scaling."
@@ -34,10 +34,10 @@ def _missed(target: Target, scored: Scored) -> str:
         return ""
     members = [scored.observed == code for code in range(len(target.classes))]
     accuracy = np.mean([np.mean(scored.predicted[rows] == code) for code, rows in enumerate(members)])
-    if accuracy < (least := _LEAST_BALANCED_ACCURACY[len(members)]):
+    if accuracy < (least := _MIN_BALANCED_ACCURACY[len(members)]):
         return f"it reaches a balanced accuracy of {accuracy:.2f} on a strong signal, and {least} is needed. {causes}"
     if any(_correlation(1.0 * rows, scores) < 0 for rows, scores in zip(members, scored.scores, strict=True)):
-        return "a class's score is lower for its members. Job the scores as the classes, each rising with its own."
+        return "a class's score is lower for its members than for others. Give each class's members the higher scores."
     return ""
 
 

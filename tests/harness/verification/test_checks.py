@@ -18,7 +18,7 @@ FAULTS = [
     ("KeepsFile", STATE, "and not the second"),
     ("Constant", LEARNS, "r = 0.00"),
     ("Centred", LEARNS, "undo any scaling"),
-    ("BackwardScores", LEARNS, "each rising with its own"),
+    ("BackwardScores", LEARNS, "members the higher scores"),
     ("ClaimsClasses", "handles the kinds of target that it declares", 'Traits(kinds=("continuous",))'),
     ("IgnoresGaps", "handles missing targets", "Traits(one_target=True)"),
     ("NeedsTwoSplits", "handles a validation set", "one inner split"),
