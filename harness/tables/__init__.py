@@ -1,4 +1,4 @@
-"""Tables, grids of numbers and lists of subjects, as people save them."""
+"""Reads tables, grids of numbers and lists of subjects, in the many forms in which people save them."""
 
 from .cells import WrittenNumber
 from .grid_labels import Grid

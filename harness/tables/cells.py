@@ -1,4 +1,4 @@
-"""What the cells of a table's column stand for: numbers, labels, or nothing."""
+"""Converts the cells of a table's column to numbers, labels and missing values."""
 
 import re
 from collections.abc import Mapping
@@ -18,7 +18,14 @@ _EXACT_DIGITS = 15
 
 
 class WrittenNumber(float):
-    """A number, or NaN, that keeps its cell's `text`, which may be a label: 1.10 is not 1.1, and NA may be a site."""
+    """A float that remembers the text of its cell, because the text may be a label.
+
+    As labels, 1.10 and 1.1 differ, and NA may be the name of a site.
+
+    Args:
+        value: The number, or NaN.
+        text: The cell as it was written.
+    """
 
     text: str
 
@@ -29,7 +36,7 @@ class WrittenNumber(float):
 
 
 def to_identifier(cell: str) -> str:
-    """An identifier as written, except that R's 1e+05 and numpy's 1.000000e+05 are 100000."""
+    """Return an identifier as it is written, except that R's 1e+05 and numpy's 1.000000e+05 become 100000."""
     cell = tidy(cell)
     if _EXPONENT.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
         return f"{number:.0f}"
@@ -37,7 +44,7 @@ def to_identifier(cell: str) -> str:
 
 
 def to_values(cells: "pa.Array", mark: str) -> NDArray[Any]:
-    """A column as numbers, words and NaN. Codes that numbers would merge or round, such as 01 and 1, stay text."""
+    """Convert a column to numbers, text and NaN. Codes stay text if numbers would merge (01 and 1) or round them."""
     numbers, is_text = to_numbers(cells, mark)
     if matches(cells, rf"^(0\d+|\d{{{_EXACT_DIGITS + 1},}})$").any():
         is_code = matches(cells, r"^\d+$")
@@ -52,21 +59,21 @@ def to_values(cells: "pa.Array", mark: str) -> NDArray[Any]:
 
 
 def with_text(values: NDArray[Any], cells: "pa.Array", labels: Mapping[float, str]) -> NDArray[Any]:
-    """Where the column may hold labels, each number or NaN whose text says more becomes a `WrittenNumber`.
+    """Replace numbers and NaN by `WrittenNumber`s, if the column may hold labels that the number alone would lose.
 
-    `labels` are the names that an SPSS or Stata file gives to values. They count if every value has one.
+    `labels` are the names that an SPSS or Stata file gives to values. They are used only if every value has one.
     """
     blank = values != values
     if labels and labels.keys() >= set(values[~blank]):
         return np.array([WrittenNumber(one, tidy(labels[one])) if one in labels else one for one in values], object)
-    says_more = np.where(blank, matches(cells, "."), matches(cells, r"^-?\d*[.,]\d*[1-9]0+$"))
-    if not says_more.any():
+    needs_text = np.where(blank, matches(cells, "."), matches(cells, r"^-?\d*[.,]\d*[1-9]0+$"))
+    if not needs_text.any():
         return values
     spellings = len(cells.unique())
-    # Numbers that seldom repeat, and are each spelled in one way, are a measure.
+    # If the numbers seldom repeat, and each has only one spelling, they are measurements and not labels.
     if values.dtype != object and not blank.all() and len(values) / 2 < spellings == len(np.unique(values)):
         return values
-    values, rows = values.astype(object), np.flatnonzero(says_more).tolist()
+    values, rows = values.astype(object), np.flatnonzero(needs_text).tolist()
     for row, text in zip(rows, cells.take(rows).to_pylist(), strict=True):
         if isinstance(values[row], float):
             values[row] = WrittenNumber(values[row], text.replace(",", "."))

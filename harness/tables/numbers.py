@@ -1,4 +1,4 @@
-"""Cells of text as numbers. Arrow converts them, once their decimal mark is known."""
+"""Converts cells of text to numbers. The decimal mark is found first, and then Arrow converts them."""
 
 import contextlib
 import re
@@ -16,7 +16,7 @@ MISSING = frozenset({
     "", "na", "n/a", "nan", "nat", "<na>", "<missing>", "<undefined>", "#null!",
     "#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#saknas!", "#puuttuu!", "#н/д",
 })  # fmt: skip
-"""In lower case: as R, pandas, MATLAB, SPSS and Excel in its languages write a missing value."""
+"""How R, pandas, MATLAB, SPSS and Excel (in several languages) write a missing value, in lower case."""
 
 _THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
 _NUMBER = {
@@ -27,21 +27,21 @@ _NUMERIC = re.compile(r"[-+]?(?:[.,]?\d[\d.,'’\xa0\u202f]*(?:e[-+]?\d+)?|inf|i
 
 
 class DecimalMarks(NamedTuple):
-    """What settles a number such as 1.234, where the other cells of its column do not."""
+    """What decides how to read a number such as 1.234, if the other cells of its column do not."""
 
     usual: str = ""
-    """The mark that goes with the file's separator. It settles only the numbers that are written with it."""
+    """The mark that the file's separator suggests. It applies only to numbers that are written with it."""
     stated: str = ""
-    """The user's `decimal`."""
+    """The mark that the user gave in the option `decimal`."""
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell is neither missing nor a number in any locale."""
+    """Whether a cell is text: neither a missing value nor a number in any country's notation."""
     return not _NUMERIC.fullmatch(cell.replace("−", "-")) and cell.casefold() not in MISSING
 
 
 def decimal_mark(cells: "pa.Array", marks: DecimalMarks, place: str, advice: str) -> str:
-    """The decimal mark of a column. One that has two readings is refused."""
+    """Return the decimal mark of a column. Raise `InputError` if the column can be read in two ways."""
     import pyarrow.compute as pc
 
     if (marks.stated or marks.usual) == "." and not pc.any(pc.match_substring(cells, ",")).as_py():
@@ -51,7 +51,7 @@ def decimal_mark(cells: "pa.Array", marks: DecimalMarks, place: str, advice: str
     has_point, has_comma = (matches(cells, f"[{mark}]") & (point | comma) for mark in ".,")
     written = "." * int(has_point.any()) + "," * int(has_comma.any())
     needed = "." * int((point & ~comma).any()) + "," * int((comma & ~point).any())
-    # One 2,5 among numbers such as 12.345 may be a slip, so both marks must meet in one number.
+    # One 2,5 among numbers such as 12.345 may be a typing error. So two marks are accepted only if a number has both.
     if len(needed) == 1 and (len(written) == 1 or (has_point & has_comma).any()):
         return needed
     if marks.stated or not written or (written == marks.usual and not needed):
@@ -61,16 +61,16 @@ def decimal_mark(cells: "pa.Array", marks: DecimalMarks, place: str, advice: str
         raise InputError(f'{place} has both "{one}" and "{other}", so its decimal mark is unclear. {advice}')
     cell = cells[int((point & comma).argmax())]
     raise InputError(
-        f'{place}: the mark in "{cell}" may set off decimals or thousands, and no cell tells which. {advice}'
+        f'{place}: the mark in "{cell}" may separate decimals or thousands, and no cell shows which. {advice}'
     )
 
 
 def to_numbers(cells: "pa.Array", mark: str) -> tuple[Floats, Mask]:
-    """The numbers, with NaN for other cells; and which of those are words, and not missing."""
+    """Return the numbers, with NaN for all other cells, and a mask of the cells that are text and not missing."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    if mark == ".":  # Nearly every column needs no more than this, which is ten times faster.
+    if mark == ".":  # This is enough for nearly every column, and is ten times faster.
         blank = np.asarray(pc.binary_length(cells)) <= len("n/a")
         blank[blank] = pc.is_in(cells.filter(blank), pa.array(["", "NA", "n/a"]))
         with contextlib.suppress(pa.ArrowInvalid):
@@ -89,7 +89,7 @@ def matches(cells: "pa.Array", pattern: str) -> Mask:
 
 
 def _in_plain_characters(cells: "pa.Array") -> "pa.Array":
-    """Without surrounding spaces, full-width digits, no-break spaces and the typographic minus."""
+    """Remove surrounding spaces, and replace full-width digits, no-break spaces and the typographic minus."""
     import pyarrow.compute as pc
 
     return pc.utf8_trim_whitespace(pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-"))

@@ -1,4 +1,4 @@
-"""Tables with a row, or several, per subject."""
+"""Reads tables that have one or more rows for each subject."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,43 +25,56 @@ _DECIMAL_ADVICE = 'Write decimal = "." or decimal = "," on the dataset, or corre
 
 @dataclass(frozen=True)
 class Table:
-    """A table whose header has been read."""
+    """An open table, of which only the header has been read. `open_table` returns it.
+
+    Attributes:
+        path: The file.
+        identifier: The name of the column that identifies the subjects.
+        names: The names of all columns, without surrounding spaces.
+    """
 
     path: Path
     identifier: str
     names: tuple[str, ...]
-    """Its columns, without surrounding spaces."""
     _sheet: Sheet
     _decimal: str
 
     def read(self, columns: Sequence[str], session: str | None = None) -> "pd.DataFrame":
-        """Those of `columns` that it has, indexed by identifier, or by identifier and `session` column.
+        """Read some columns into a data frame with one row for each subject. A cell is a number, text or NaN.
 
-        A cell is a number, text, or NaN. A subject's rows are merged, and refused where they disagree.
+        Args:
+            columns: The columns to read. Those that the table does not have are left out.
+            session: A column that names sessions. If it is given, the index is the identifier and the session.
+
+        Raises:
+            InputError: A subject has several rows that disagree. Rows that agree are merged.
         """
         frame = self._frame(columns, session, keep_text=False)
         if frame.index.is_unique:
             return frame
         by_subject = frame.groupby(level=list(range(frame.index.nlevels)), sort=False)
-        if (disputed := by_subject.nunique() > 1).any(axis=None):
-            subjects = disputed.index.get_level_values(0)[disputed.any(axis=1)].unique()
+        if (conflicting := by_subject.nunique() > 1).any(axis=None):
+            subjects = conflicting.index.get_level_values(0)[conflicting.any(axis=1)].unique()
             raise InputError(
                 f"{self.path} has several rows for {listing(subjects)}, which disagree in "
-                f"{listing(disputed.columns[disputed.any()])}. Keep one value for each subject."
+                f"{listing(conflicting.columns[conflicting.any()])}. Keep one value for each subject."
             )
         return by_subject.first().fillna(np.nan)
 
     def rows(self, columns: Sequence[str], session: str | None = None) -> "pd.DataFrame":
-        """As `read`, for a `Cohort`: rows stay apart for `where` to pick, and cells may be `WrittenNumber`s."""
+        """Read `columns`, with an optional `session`, as `read` does, but do not merge a subject's rows.
+
+        Use this for a `Cohort`, so that a benchmark's `where` can select rows. A cell may be a `WrittenNumber`.
+        """
         return self._frame(columns, session, keep_text=True)
 
     def cells(self, name: str) -> list[str]:
-        """A column's cells that are not blank, as text, in order, and with any repeats."""
+        """Return the cells of the column `name` as text, in order and with repeats. Blank cells are left out."""
         [(cells, _)] = self._columns([name])
         return list(filter(None, map(tidy, cells.to_pylist())))
 
     def _frame(self, columns: Sequence[str], session: str | None, *, keep_text: bool) -> "pd.DataFrame":
-        """Rows without an identifier are left out. A subject's rows are all spelled as the first is."""
+        """Read the rows that have an identifier. All rows of a subject get the spelling of the first."""
         import pandas as pd
 
         keys, counts = [self.identifier] if session is None else [self.identifier, session], Counter(self.names)
@@ -94,7 +107,7 @@ class Table:
         return frame.set_axis(index.set_names(keys))
 
     def _columns(self, names: Sequence[str]) -> "list[tuple[pa.Array, bool]]":
-        """Each column as text without surrounding spaces, and whether the file stores it as numbers."""
+        """Return each column as text without surrounding spaces, and whether the file stores it as numbers."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
@@ -103,7 +116,7 @@ class Table:
             typed = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
             if not typed and kind not in (pa.string(), pa.large_string()):
                 cells = pa.array(map(as_text, cells if isinstance(cells, list) else cells.to_pylist()), pa.string())
-            # Numbers go through their shortest digits, or float32's 0.2 would be 0.20000000298.
+            # Numbers are converted through text, because float32's 0.2 would otherwise become 0.20000000298.
             return pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")), typed
 
         positions = {name: position for position, name in reversed(list(enumerate(self.names)))}
@@ -112,7 +125,17 @@ class Table:
 
 
 def open_table(path: Path, identifiers: Sequence[str], *, encoding: str = "utf-8-sig", decimal: str = "") -> Table:
-    """A CSV, TSV, xlsx, Parquet, SPSS or Stata table, whose subjects are in the first of `identifiers` that it has."""
+    """Open a CSV, TSV, xlsx, Parquet, SPSS or Stata table, and read its header.
+
+    Args:
+        path: The file. A text file may be gzipped.
+        identifiers: Possible names of the column that identifies the subjects. The first that exists is used.
+        encoding: The encoding of a text file.
+        decimal: The decimal mark, "." or ",", for columns whose numbers can be read in two ways.
+
+    Raises:
+        InputError: The file cannot be read, or has none of the `identifiers`.
+    """
     check_format(path)
     with reading(path):
         opener = OPENERS.get(path.suffix.lower())
@@ -128,5 +151,22 @@ def open_table(path: Path, identifiers: Sequence[str], *, encoding: str = "utf-8
 
 
 def read_table(path: Path, identifier: str, columns: Sequence[str], *, encoding: str = "utf-8-sig") -> "pd.DataFrame":
-    """Those of `columns` that the table has, indexed by its `identifier` column as text."""
+    """Read a CSV, TSV, xlsx, Parquet, SPSS or Stata table into a data frame with one row for each subject.
+
+    Args:
+        path: The file. A text file may be gzipped.
+        identifier: The column that identifies the subjects. It becomes the index, as text.
+        columns: The columns to read. Those that the table does not have are left out.
+        encoding: The encoding of a text file.
+
+    Raises:
+        InputError: The file cannot be read, has no such identifier, or has rows of one subject that disagree.
+
+    Example:
+        >>> import harness
+        >>> from pathlib import Path
+        >>> _ = Path("people.csv").write_text("subject;age;site\\n007;31,5;Oslo\\n008;NA;Bergen\\n")
+        >>> harness.read_table(Path("people.csv"), "subject", ["age"])["age"].to_dict()
+        {'007': 31.5, '008': nan}
+    """
     return open_table(path, [identifier], encoding=encoding).read(columns)

@@ -1,4 +1,4 @@
-"""Tables whose cells have types: workbooks, and Parquet, SPSS and Stata files."""
+"""Reads tables whose cells have types: workbooks, and Parquet, SPSS and Stata files."""
 
 import re
 import warnings
@@ -11,27 +11,29 @@ from pathlib import Path
 from typing import Any
 
 from ..interface.faults import InputError
-from .layout import HEAD, header_among
+from .layout import HEADER_SEARCH_ROWS, header_among
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """The header of a table in any format, and a function that reads its columns."""
+
     names: list[str]
     read: Callable[[Sequence[int]], Sequence[Any]]
-    """The columns at these positions, each as an Arrow array or a list."""
+    """Reads the columns at the given positions, each as an Arrow array or a list."""
     usual_mark: str = ""
-    """The decimal mark that its kind of file suggests, if any."""
+    """The decimal mark that the file's separator suggests, if any."""
     value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
-    """By column, the names that the file gives to values."""
+    """For each column, the names that the file gives to values."""
 
 
-def fullest(rows: Iterable[list[str]]) -> list[str]:
-    """The row that is most like a header, for suggesting a name."""
+def fullest_row(rows: Iterable[list[str]]) -> list[str]:
+    """Return the row with the most filled cells. It is probably the header, so its names can be suggested."""
     return max(rows, key=lambda row: sum(bool(cell.strip()) for cell in row), default=[])
 
 
 def as_text(value: object) -> str:
-    """A typed cell as a text table with decimal points would hold it."""
+    """Write a typed cell as it would appear in a text table with decimal points."""
     match value:
         case None:
             return ""
@@ -42,21 +44,24 @@ def as_text(value: object) -> str:
         case float() if value.is_integer() and abs(value) < 1e15:
             return str(int(value))
         case float() if re.search(r"\.\d{3}$", str(value)):
-            return f"{value}e0"  # So that the point cannot be taken to mark thousands.
+            return f"{value}e0"  # The exponent shows that the point does not separate thousands.
         case datetime() if value.time() == time():
             return value.date().isoformat()
     return str(value)
 
 
 def _workbook(path: Path, identifiers: Sequence[str]) -> Sheet:
-    """The one worksheet that has an identifier column."""
+    """Open the worksheet that has an identifier column. There must be only one."""
     with _open_workbook(path) as book:
-        heads = {one.title: [list(map(as_text, row)) for row in islice(one.values, HEAD)] for one in book.worksheets}
+        heads = {
+            one.title: [list(map(as_text, row)) for row in islice(one.values, HEADER_SEARCH_ROWS)]
+            for one in book.worksheets
+        }
     found = {title: row for title, head in heads.items() if (row := header_among(head, identifiers)) is not None}
     if len(found) > 1:
         raise InputError(f"{path} has subjects on the sheets {', '.join(found)}. Save each as a file, and list those.")
     if not found:
-        return Sheet(fullest(row for head in heads.values() for row in head), lambda _: [])
+        return Sheet(fullest_row(row for head in heads.values() for row in head), lambda _: [])
     [(title, header)] = found.items()
 
     def read(positions: Sequence[int]) -> list[list[object]]:
@@ -84,7 +89,7 @@ def _parquet(path: Path, identifiers: Sequence[str]) -> Sheet:
 
     with path.open("rb") as stream:
         schema = parquet.read_schema(stream)
-    # pandas stores an index of evenly spaced numbers as its ends alone.
+    # pandas stores an index of evenly spaced numbers as only its start, stop and step.
     indexes = (schema.pandas_metadata or {}).get("index_columns", ())
     ranges = {one["name"]: one for one in indexes if isinstance(one, dict) and one["name"] not in (None, *schema.names)}
     names: list[str] = [*schema.names, *ranges]
@@ -100,7 +105,7 @@ def _parquet(path: Path, identifiers: Sequence[str]) -> Sheet:
 
 
 def _spss_or_stata(path: Path, identifiers: Sequence[str]) -> Sheet:
-    """Values that the file declares to be missing are blank."""
+    """Open an SPSS or Stata file. The values that it declares as missing become blank."""
     import pyreadstat
 
     def load(**options: Any) -> Any:
@@ -108,16 +113,16 @@ def _spss_or_stata(path: Path, identifiers: Sequence[str]) -> Sheet:
             reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
             return reader(stream, output_format="dict", **options)
 
-    facts = load(metadataonly=True)[1]
+    metadata = load(metadataonly=True)[1]
 
     def read(positions: Sequence[int]) -> list[Any]:
         import pyarrow as pa
 
-        wanted = [facts.column_names[position] for position in positions]
+        wanted = [metadata.column_names[position] for position in positions]
         columns, single = load(usecols=wanted)[0], {"float": pa.float32()}
-        return [pa.array(columns[name], single.get(facts.readstat_variable_types[name])) for name in wanted]
+        return [pa.array(columns[name], single.get(metadata.readstat_variable_types[name])) for name in wanted]
 
-    return Sheet(facts.column_names, read, value_labels=facts.variable_value_labels)
+    return Sheet(metadata.column_names, read, value_labels=metadata.variable_value_labels)
 
 
 OPENERS = {

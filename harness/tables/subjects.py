@@ -1,4 +1,4 @@
-"""Files that list subjects."""
+"""Reads files that list subjects."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..interface.faults import InputError
 from .cells import to_identifier
-from .layout import HEAD, find_layout, is_comment, split
+from .layout import HEADER_SEARCH_ROWS, find_layout, is_comment, split
 from .phenotypes import open_table
 from .sheets import OPENERS, check_format
 from .text import text_lines
@@ -25,13 +25,18 @@ _DECIMAL_COMMA = re.compile(r"\d+,0+")
 class SubjectSheet(NamedTuple):
     subjects: list[str]
     above: Sequence[str] = ()
-    """The lines that were taken for a title or a heading."""
+    """The lines that were read as a title or a heading."""
     beside: Iterable[tuple[str, list[str]]] = ()
-    """Each other column that has a name, and its cells that are not blank. They are read on demand, once."""
+    """The name and the filled cells of each other named column. They can be iterated only once."""
 
 
 def read_subjects(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
-    """The identifiers in a file: one to a line, all on one line, or under a heading such as `subject`."""
+    """Read a list of subject identifiers.
+
+    Args:
+        path: A file with one identifier on each line or all on one line, or a table with a heading such as `subject`.
+        encoding: The encoding of a text file.
+    """
     return read_subject_sheet(path, encoding).subjects
 
 
@@ -49,15 +54,15 @@ def read_subject_sheet(path: Path, encoding: str) -> SubjectSheet:
         lines = [*dropwhile(_TITLE.fullmatch, lines[:-1]), lines[-1]]
     if _DECIMAL_COMMA.fullmatch(lines[-1]) and "," not in _DECIMAL_COMMA.sub("", lines[0]):
         lines = [line.partition(",")[0] if _DECIMAL_COMMA.fullmatch(line) else line for line in lines]
-    separator, header, body = find_layout(lines[:HEAD], SUBJECT_HEADINGS)
+    separator, header, body = find_layout(lines[:HEADER_SEARCH_ROWS], SUBJECT_HEADINGS)
     rows, beside = [split(line, separator) for line in lines[body:]], list[tuple[str, list[str]]]()
     names = [] if header is None else split(lines[header], separator)
     if len(names) > 1:
         headings = [name.casefold() for name in names]
         column = next(headings.index(name) for name in SUBJECT_HEADINGS if name in headings)
-        if odd := [row for row in rows if any(row[len(names) :]) or (column and len(row) < len(names))]:
+        if wrong := [row for row in rows if any(row[len(names) :]) or (column and len(row) < len(names))]:
             raise InputError(
-                f"{path}: a row has {len(odd[0])} cells, and the header has {len(names)}. Write one subject per row."
+                f"{path}: a row has {len(wrong[0])} cells, and the header has {len(names)}. Write one subject per row."
             )
         columns = enumerate(zip_longest(names, *rows, fillvalue=""))
         beside = [(name, list(filter(None, cells))) for at, (name, *cells) in columns if name and at != column]
@@ -65,25 +70,25 @@ def read_subject_sheet(path: Path, encoding: str) -> SubjectSheet:
     elif len(lines) == 1 and not names:
         cells = rows[0]
     else:
-        cells = _single_column(rows, path, headed=bool(names))
+        cells = _single_column(rows, path, has_header=bool(names))
     above = [" ".join(filter(None, split(line, separator))) for line in written[: len(written) - len(cells)]]
     return SubjectSheet([to_identifier(cell) for cell in cells if cell], above if len(lines) > 1 else (), beside)
 
 
-def _single_column(rows: list[list[str]], path: Path, *, headed: bool) -> list[str]:
-    """Without the heading and the row numbers that R, pandas and MATLAB make up. Any other word may be a subject."""
-    if not headed and len(rows) > 1:
+def _single_column(rows: list[list[str]], path: Path, *, has_header: bool) -> list[str]:
+    """Return the identifiers without the heading and row numbers that R, pandas and MATLAB add. Other words stay."""
+    if not has_header and len(rows) > 1:
         top, unlike_zero = rows[0], all(len(row[0]) > 2 for row in rows[1:])
         unnamed = (len(top) == 2 and not top[0] and rows[1][0]) or (top == ["0"] and unlike_zero)
-        headed = bool(unnamed) or (top in (["x"], ["V1"], ["Var1"]) and not rows[1][0].startswith("V"))
-        rows = rows[headed:]
+        has_header = bool(unnamed) or (top in (["x"], ["V1"], ["Var1"]) and not rows[1][0].startswith("V"))
+        rows = rows[has_header:]
     numbers = [row[0] for row in rows if len(row) == 2 and row[1]]
-    if headed and any(numbers == [str(first + row) for row in range(len(rows))] for first in (0, 1)):
+    if has_header and any(numbers == [str(first + row) for row in range(len(rows))] for first in (0, 1)):
         return [row[1] for row in rows]
     filled = [list(filter(None, row)) for row in rows]
-    if odd := [row for row in filled if len(row) != 1]:
+    if wrong := [row for row in filled if len(row) != 1]:
         raise InputError(
-            f'{path}: the line "{" ".join(odd[0])[:60]}" is not one identifier. Write one to a line, or name their '
+            f'{path}: the line "{" ".join(wrong[0])[:60]}" is not one identifier. Write one per line, or name their '
             'column "subject".'
         )
     return [row[0] for row in filled]

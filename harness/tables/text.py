@@ -1,4 +1,4 @@
-"""Opening files, so that whatever goes wrong names the file."""
+"""Opens files, so that every error names the file."""
 
 import gzip
 import unicodedata
@@ -15,7 +15,7 @@ _ENCODING_ADVICE = 'Save it as UTF-8, or name its encoding in the dataset\'s `en
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turn a failure to read `path` into an `InputError`."""
+    """Turn any error within the block into an `InputError` that says why the file at `path` cannot be read."""
     try:
         yield
     except InputError:
@@ -31,7 +31,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be opened ({error.strerror}). Name a file that you may read.") from error
     except UnicodeError as error:
         raise InputError(f"{path} is not text in the expected encoding. {_ENCODING_ADVICE}") from error
-    except Exception as error:  # On damaged bytes, each format's library fails in ways of its own.
+    except Exception as error:  # Each format's library raises different errors for a damaged file.
         reason = str(error).partition("\n")[0][:100] or type(error).__name__
         raise InputError(f"{path} is damaged, cut off or of another format ({reason}). Save it again.") from error
 
@@ -41,13 +41,13 @@ def is_gzipped(path: Path) -> bool:
 
 
 def check_text(path: Path, text: str) -> None:
-    """Refuse what decodes but is no text: UTF-16 without its mark, or a file that a crash filled with zeros."""
+    """Refuse text with zero bytes: UTF-16 without a byte order mark, or a file that a crash filled with zeros."""
     if "\0" in text:
         raise InputError(f"{path} holds zero bytes, so it is damaged or in another encoding. {_ENCODING_ADVICE}")
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[str]:
-    """The lines of a text file, which may be gzipped. Every kind of line end becomes a newline."""
+    """Yield the lines of a text file, which may be gzipped. Every kind of line end becomes a newline."""
     size, opener = 0, gzip.open if is_gzipped(path) else open
     with reading(path), opener(path, "rt", encoding=encoding) as stream:
         while line := stream.readline(_LONGEST_LINE):
@@ -61,10 +61,10 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def read_lines(path: Path, *, encoding: str = "utf-8-sig") -> list[str]:
-    """A text file's lines that are not blank, without surrounding spaces."""
+    """Read the text file at `path` in this `encoding`, and return its lines, stripped and without blank ones."""
     return list(filter(None, map(tidy, text_lines(path, encoding))))
 
 
 def tidy(text: str) -> str:
-    """Without surrounding spaces, and with accents composed, since macOS stores them apart."""
+    """Remove surrounding spaces, and join accents to their letters, which macOS stores separately."""
     return unicodedata.normalize("NFC", text.strip())

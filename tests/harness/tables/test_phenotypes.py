@@ -291,7 +291,7 @@ def test_numbers_stored_as_text_are_not_guessed_and_typed_ones_are_never_in_doub
     path = tmp_path / ("table.xlsx" if save == "to_excel" else "table.parquet")
     getattr(pd.DataFrame({"id": ["a", "b"], "typed": [1.125, 2.0], "text": ["1.250", "98"]}), save)(path)
     assert read_table(path, "id", ["typed"]).typed.tolist() == [1.125, 2]
-    with pytest.raises(InputError, match=r'"1.250" may set off decimals or thousands'):
+    with pytest.raises(InputError, match=r'"1.250" may separate decimals or thousands'):
         read_table(path, "id", ["text"])
     assert open_table(path, ["id"], decimal=",").read(["typed", "text"]).to_numpy().tolist() == [[1.125, 1250], [2, 98]]
 
