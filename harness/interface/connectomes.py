@@ -128,7 +128,7 @@ class Connectomes:
         A plugin that reads this declares `Traits(matrices=True)`.
         """
         if not self.regions:
-            raise InputError("the plugin needs matrices, and was given other features. Use a view with connectomes.")
+            raise InputError("it needs matrices, and was given other features. Use a view with connectomes.")
         lower = np.tril_indices(self.regions, -1)
         position = np.zeros((self.regions, self.regions), np.intp)
         position[lower] = position.T[lower] = np.arange(self.edge_count)
@@ -145,7 +145,7 @@ class Connectomes:
         A plugin that reads this declares `Traits(timeseries=True)`. The arrays are mapped from disk.
         """
         if (series := self._cohort.timeseries) is None:
-            raise InputError("the plugin uses time series without asking for them. Declare Traits(timeseries=True).")
+            raise InputError("it uses time series without asking for them. Declare Traits(timeseries=True).")
         return [series[row] for row in self._cohort.rows[self.rows].tolist()]
 
     @property

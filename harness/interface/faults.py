@@ -80,6 +80,10 @@ class Faults:
         if self._found:
             raise InputError(*dict.fromkeys(self._found))
 
+    def keep_only(self, *keys: str) -> None:
+        """Forget the faults that are not under one of these `keys`."""
+        self._found = [one for one in self._found if f"{one.key}.".startswith(tuple(f"{key}." for key in keys))]
+
 
 def suggest(name: str, valid: Iterable[str]) -> str:
     """Return a sentence that helps the user to correct an unknown `name`, given the `valid` names.

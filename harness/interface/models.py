@@ -278,7 +278,7 @@ class Model(Options):
     The core makes a new object for each fit, so making one must be quick. Import large libraries in `fit`.
 
     Example:
-        >>> import harness, numpy as np, pandas as pd
+        >>> import harness, numpy as np
         >>> class Linear(harness.Predictor):
         ...     def __init__(self, ridge):
         ...         self.ridge = ridge
@@ -297,12 +297,15 @@ class Model(Options):
         ...
         ...         edges, values = training.connectomes[training.final].edges, training.values[training.final, 0]
         ...         return Linear(Ridge(self.alpha).fit(edges, values))
-        >>> edges = np.random.default_rng(0).uniform(-0.5, 0.5, (100, 45))
-        >>> people = pd.DataFrame({"iq": 100 + 30 * edges[:, 0]})
-        >>> models = {"ridge": RidgeModel(alpha=0.1)}
-        >>> results = harness.evaluate(edges, people, targets="iq", edge_order="tril", models=models)
-        >>> print(results.scores.set_index("metric").at["r", "value"].round(1))
-        1.0
+
+        Give `RidgeModel()` to `harness.evaluate` to benchmark it. In each fold, the core then does this:
+
+        >>> edges, train = np.random.default_rng(0).uniform(-1, 1, (100, 45)), np.arange(80)
+        >>> cohort, iq = harness.Connectomes.of(edges), 100 + 15 * edges[:, :1]
+        >>> training = harness.Training(cohort[train], (harness.Target("iq"),), iq[train], (), train, train, seed=0)
+        >>> predictions = RidgeModel(alpha=0.01).fit(training).predict(cohort[80:])
+        >>> np.allclose(predictions.values, iq[80:], atol=0.1)
+        True
     """
 
     @abstractmethod

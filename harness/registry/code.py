@@ -1,4 +1,4 @@
-"""Fingerprints the code behind a fit, so that no edit is ever answered from the cache."""
+"""Fingerprints the code that a fit uses, so that a cached fit is never reused after an edit."""
 
 import contextlib
 import importlib.metadata
@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from ..interface.digests import digest, file_digest
-from .sources import places
+from .sources import module_paths
 
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "jax", "jaxlib")
 _KNOWN = {"harness", "sklearn", *NUMERICAL, *sys.stdlib_module_names}
@@ -29,63 +29,67 @@ _RELATIVE_IMPORT = re.compile(r"^[ \t]*from (\.+)([\w.]*) import (\([^)]*|.*)", 
 
 @dataclass(frozen=True)
 class Code:
-    """What a model is made of."""
+    """The code and files that a model depends on."""
 
     packages: tuple[str, ...] = ()
-    """Top-level names. Every file of each counts."""
+    """The names of top-level packages. Every file in them is part of the fingerprint."""
     files: tuple[Path, ...] = ()
     """Local plugin files."""
     inputs: tuple[str, ...] = ()
-    """Files that its options name."""
+    """The files that the model's options name."""
     modules: tuple[str, ...] = ()
-    """The full names of the modules that its plugins and their objects come from."""
+    """The full names of the modules that define the model's plugins and the objects that they make."""
     objects: tuple[str, ...] = ()
     """The fingerprints of objects from a Python session."""
 
     @property
     def is_built_in(self) -> bool:
-        """Whether all of it is ours or a numerical library's, and so loads no local code."""
+        """Whether all the code belongs to the harness or a numerical library, so that it loads no local code."""
         return not (self.files or self.objects) and set(self.packages) <= {_BUILT_IN, *_KNOWN}
 
     def fingerprint(self) -> str:
-        """Also follows import statements: a module that is being edited by its content, and an installed one by its
-        release. What is imported in other ways is known only once a fit has run.
+        """Return a hash of this code and of all that it imports with import statements.
+
+        A local module is hashed by its content, and an installed one by its release. Modules that are imported in other
+        ways are known only after a fit has run.
         """
         found = {(name, file_digest(Path(name))) for name in self.inputs}
         waiting = [(file.name, file) for file in self.files]
-        waiting += [(name, place) for name in self.packages for place in places(name)]
+        waiting += [(name, place) for name in self.packages for place in module_paths(name)]
         seen = _KNOWN | (set(self.packages) - {_BUILT_IN})
         while waiting:
             name, place = waiting.pop()
-            # The built-in plugins share one package. All of it counts only where other code imports it.
-            files = _reached(place, self.modules) if name == _BUILT_IN and name not in seen else list(_files(place))
-            found.add((f"{name}/{place.name}", _content(place, files)))
+            # The built-in plugins share one package. All of it is hashed only if other code imports it.
+            files = (
+                _built_in_files(place, self.modules) if name == _BUILT_IN and name not in seen else list(_files(place))
+            )
+            found.add((f"{name}/{place.name}", _content_digest(place, files)))
             for imported in set() if name in _KNOWN else _imports(files) - seen:
                 seen.add(imported)
-                for other in places(imported):
-                    if other.parent.name in _INSTALLED and (release := _release(imported)):
+                for other in module_paths(imported):
+                    if other.parent.name in _INSTALLED and (release := _release_digest(imported)):
                         found.add((imported, release))
                     else:
                         waiting.append((imported, other))
-        # A key holds the data as it was read, so the readers count only where a model may call them itself.
+        # The cache key already covers the data that was read, so the readers matter only if a model may call them.
         unused = _AFTER_PREDICTIONS | ({_READERS} if self.is_built_in else set())
         parts = sorted(part for part in _CORE.glob("[!.]*") if part.name not in {*unused, "__pycache__"})
         core = [file for part in parts for file in _files(part)]
-        return digest(sorted(found), self.objects, _content(_CORE, core), library_versions())
+        return digest(sorted(found), self.objects, _content_digest(_CORE, core), library_versions())
 
 
 def is_local(file: Path) -> bool:
-    """Whether it is neither installed, nor part of Python, the harness or a numerical library."""
+    """Whether a file is neither installed, nor part of Python, the harness or a numerical library."""
     return _INSTALLED.isdisjoint(file.parts) and not any(map(file.is_relative_to, _library_folders()))
 
 
 def place_digest(place: Path) -> str:
-    """Of a module's file, or of all the files in a package's folder."""
-    return _content(place, _files(place))
+    """Return a hash of a module's file, or of all the files in a package's folder."""
+    return _content_digest(place, _files(place))
 
 
 def drop_stale_bytecode(folders: Iterable[Path]) -> None:
-    """Call before importing local plugins, for the modules and packages beside them."""
+    """Delete outdated bytecode of the modules and packages in `folders`. Call it before importing local plugins."""
     for folder in folders:
         packaged = (file for marker in folder.glob("*/__init__.py") for file in marker.parent.rglob("*.py"))
         for file in (*folder.glob("*.py"), *packaged):
@@ -93,7 +97,7 @@ def drop_stale_bytecode(folders: Iterable[Path]) -> None:
 
 
 def drop_bytecode_if_stale(file: Path) -> None:
-    """Python checks bytecode by size and whole seconds, and would run the old code under the new fingerprint."""
+    """Delete outdated bytecode. Python compares only size and whole seconds, so it could run the old code."""
     bytecode = Path(importlib.util.cache_from_source(str(file)))
     with contextlib.suppress(OSError):
         if bytecode.stat().st_mtime_ns <= file.stat().st_ctime_ns:
@@ -110,7 +114,7 @@ def library_versions() -> dict[str, str]:
 
 
 def _files(place: Path) -> Iterator[Path]:
-    """A package's files. A bare folder can be imported too, but may be full of data, so only its modules count."""
+    """Yield a package's files. A folder without `__init__.py` may be full of data, so only its modules are used."""
     if place.is_file():
         yield place
         return
@@ -121,7 +125,7 @@ def _files(place: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(kept))
 
 
-def _content(place: Path, files: Iterable[Path]) -> str:
+def _content_digest(place: Path, files: Iterable[Path]) -> str:
     parts = []
     for file in files:
         # An editor's temporary file may be gone by now.
@@ -133,7 +137,7 @@ def _content(place: Path, files: Iterable[Path]) -> str:
 
 
 def _imports(files: Iterable[Path]) -> set[str]:
-    """Top-level names, those in functions too."""
+    """Return the top-level names that the files import, including imports inside functions."""
     names: set[str] = set()
     for text in (file.read_text("utf-8", "replace") for file in files if file.suffix == ".py"):
         for single, several in _IMPORT.findall(text.replace("\\\n", " ")):
@@ -141,8 +145,8 @@ def _imports(files: Iterable[Path]) -> set[str]:
     return names
 
 
-def _reached(package: Path, modules: Iterable[str]) -> list[Path]:
-    """The files of these built-in modules and of all that they import from the package, and the data beside them."""
+def _built_in_files(package: Path, modules: Iterable[str]) -> list[Path]:
+    """Return the files of these built-in modules, all that they import from the package, and data files beside them."""
     waiting = [package.joinpath(*name.split(".")[1:]) for name in modules if name.partition(".")[0] == _BUILT_IN]
     seen, files = {package.parent}, []
     while waiting:
@@ -161,12 +165,12 @@ def _reached(package: Path, modules: Iterable[str]) -> list[Path]:
 
 @cache
 def _library_folders() -> list[Path]:
-    libraries = (place for name in (_BUILT_IN, "sklearn", *NUMERICAL) for place in places(name))
+    libraries = (place for name in (_BUILT_IN, "sklearn", *NUMERICAL) for place in module_paths(name))
     return [_CORE, Path(sysconfig.get_path("stdlib")), *libraries]
 
 
-def _release(name: str) -> str | None:
-    """From the hashes that the installer recorded, which change on a reinstall even where the version does not."""
+def _release_digest(name: str) -> str | None:
+    """Hash what the installer recorded. That changes when other code is installed under the same version."""
     try:
         distribution = importlib.metadata.distribution(name)
     except importlib.metadata.PackageNotFoundError:

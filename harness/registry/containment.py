@@ -1,4 +1,4 @@
-"""Keeps a plugin from ending the process that it runs in, or taking its standard streams away."""
+"""Prevents a plugin from ending its process, or from closing or redirecting the standard streams."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from ..interface.faults import InputError
 
 
 class _KeptOpen:
-    """A stream that outlasts being closed, and so does the buffer beneath it."""
+    """A wrapper whose `close` leaves the stream and its buffer open."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -36,7 +36,7 @@ class _KeptOpen:
 
 @contextlib.contextmanager
 def streams_kept() -> Iterator[None]:
-    """After the block, standard output and error are open, and lead where they did before it."""
+    """Make sure that after the block, standard output and error are open and go where they went before."""
     streams = {name: getattr(sys, name) for name in ("stdout", "stderr", "__stdout__", "__stderr__")}
     with contextlib.ExitStack() as restore:
         for descriptor in (1, 2):
@@ -53,7 +53,7 @@ def streams_kept() -> Iterator[None]:
 
 @contextlib.contextmanager
 def exits_refused() -> Iterator[None]:
-    """A plugin's `sys.exit(0)` would otherwise pass for a command that succeeded."""
+    """Turn `sys.exit` into an `InputError`. Otherwise a plugin's `sys.exit(0)` would look like a successful command."""
     try:
         yield
     except SystemExit as error:

@@ -18,11 +18,11 @@ class PluginSource:
     """An entry point, a local file, or an object from a Python session."""
 
     label: str
-    """For people, and free of local paths."""
+    """The name that messages show. It holds no local path."""
     entry_point: str = ""
     file: Path | None = None
     fingerprint: str = ""
-    """Of an object's code and values."""
+    """A hash of an object's code and values."""
     modules: tuple[str, ...] = ()
     """The modules that an object's code refers to."""
 
@@ -35,7 +35,7 @@ class PluginSource:
         if self.file is None:
             return EntryPoint("", self.entry_point, "harness").load()
         name = self.file.stem
-        if not name.isidentifier() or places(name) != [self.file]:
+        if not name.isidentifier() or module_paths(name) != [self.file]:
             name = f"_harness_local_{digest(str(self.file))[:8]}"
         loader = SourceFileLoader(name, str(self.file))
         spec = importlib.util.spec_from_file_location(name, self.file, loader=loader)
@@ -45,19 +45,19 @@ class PluginSource:
             # Compiled from the source, since bytecode can miss an edit made within a second of the last.
             exec(compile(self.file.read_bytes(), self.file, "exec", dont_inherit=True), module.__dict__)
         except BaseException:
-            sys.modules.pop(name, None)  # Or another plugin would import half of it.
+            sys.modules.pop(name, None)  # Otherwise another plugin could import the half-loaded module.
             raise
         return module
 
 
-def places(name: str) -> list[Path]:
-    """The file or folders of a top-level module, without importing it."""
+def module_paths(name: str) -> list[Path]:
+    """Return the file or folders of a top-level module, without importing it."""
     try:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
         return []
-    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    return [Path(place) for place in places if place and Path(place).exists()]
+    paths = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return [Path(path) for path in paths if path and Path(path).exists()]
 
 
 def installed_sources() -> list[PluginSource]:
@@ -77,7 +77,7 @@ class Project:
 
     @property
     def sources(self) -> list[PluginSource]:
-        """Labelled by name, and by folder too where two files share a name."""
+        """The local plugin files. Each is labelled by its name, and also by its folder if two have the same name."""
         counts = Counter(file.name for file in self.files)
         return [
             PluginSource(file.name if counts[file.name] == 1 else f"{file.parent.name}/{file.name}", file=file)
@@ -90,9 +90,9 @@ class Project:
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
-        """Work in the folder, with its modules importable. Afterwards the caller's session is as it was."""
+        """Work in the project's folder, with its modules importable. Restore the caller's session afterwards."""
         before, search = dict(sys.modules), list(sys.path)
-        # Last, so that a file named like a library does not replace it.
+        # These come last, so that a file named like a library does not replace it.
         sys.path += map(str, self.import_path)
         importlib.invalidate_caches()
         try:
@@ -100,7 +100,7 @@ class Project:
                 yield
         finally:
             sys.path[:] = search
-            # Forgotten, so that an edit counts in the next run.
+            # Unload the local modules, so that the next run sees any edits.
             for name in _local_modules(sys.modules.keys() - before.keys(), set(before), self.import_path):
                 del sys.modules[name]
             # Loading a plugin file replaces the module that the caller may have imported from it.
@@ -112,7 +112,7 @@ def _local_modules(names: Collection[str], before: set[str], folders: tuple[Path
     local = set()
     for top in tops:
         module = sys.modules.get(top)
-        places = [*getattr(module, "__path__", ()), getattr(module, "__file__", None)]
-        if any(isinstance(place, str) and Path(place).parent in folders for place in places):
+        paths = [*getattr(module, "__path__", ()), getattr(module, "__file__", None)]
+        if any(isinstance(path, str) and Path(path).parent in folders for path in paths):
             local.add(top)
     return [name for name in names if name.partition(".")[0] in local]

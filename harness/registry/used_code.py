@@ -8,11 +8,11 @@ from pathlib import Path
 
 from .code import Code
 from .discovery import Plugin
-from .sources import Project, places
+from .sources import Project, module_paths
 
 
 def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Project) -> Code:
-    """The plugins, the packages of what they `made`, and the files and modules that their options name."""
+    """Collect the code of the plugins and of the objects they `made`, and what their options name."""
     sources = list(dict.fromkeys(plugin.source for plugin in plugins))
     files = tuple(source.file for source in sources if source.file)
     modules = [name for source in sources for name in (source.entry_point.partition(":")[0], *source.modules)]
@@ -21,7 +21,7 @@ def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Projec
     inputs = {file for text in texts for file in _named_files(text, project.folder)}
     modules += [text.replace(":", ".") for text in texts - inputs if "." in text or ":" in text]
     tops = {module.partition(".")[0] for module in modules} - {"harness", "__main__", *sys.stdlib_module_names}
-    packages = tuple(sorted(top for top in tops if top.isidentifier() and set(places(top)) - set(files)))
+    packages = tuple(sorted(top for top in tops if top.isidentifier() and set(module_paths(top)) - set(files)))
     within = {module for module in modules if module.partition(".")[0] in packages}
     objects = tuple(source.fingerprint for source in sources if source.fingerprint)
     return Code(packages, files, tuple(sorted(inputs)), tuple(sorted(within)), objects)
@@ -36,7 +36,7 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def _named_files(text: str, project: Path) -> list[str]:
-    """The file that a text names, or those of its pattern, or those in its folder unless that holds the study."""
+    """Return the files that a text names as a path, a pattern or a folder. A folder around the project is skipped."""
     try:
         if re.search(r"[*{]", text) and re.search(r"/|\.\w", text):
             found = glob.glob(re.sub(r"\{\w*\}", "*", text), recursive=True)  # noqa: PTH207  It may be absolute.

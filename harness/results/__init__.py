@@ -1,1 +1,1 @@
-"""What a run stores in `results/subjects/`. All that follows is rebuilt from it."""
+"""The results folder. Everything after the predictions can be rebuilt from its `subjects/`."""

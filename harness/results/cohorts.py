@@ -1,7 +1,7 @@
-"""Remembers whose data the cache holds under each dataset's name, so that a withdrawal reaches all of it.
+"""Records which subjects' data is cached under each dataset's name, so that all of it can be deleted on a withdrawal.
 
-`cache/cohorts/NAME.npz` has a hash of each identifier that was ever cached in `datasets/NAME/` or `fits/NAME/`.
-`NAME.owned` says that the former holds files which the dataset's plugin named itself, and so is deleted whole.
+`cache/cohorts/NAME.npz` has a hash of each identifier that was ever cached in `datasets/NAME/` or `fits/NAME/`. If
+`NAME.owned` exists, the dataset's plugin chose its own file names in `datasets/NAME/`, so that whole folder is deleted.
 """
 
 import contextlib
@@ -25,9 +25,9 @@ Hashes = NDArray[np.uint64]
 
 @contextlib.contextmanager
 def dataset_folder(results: ResultsFolder, name: str) -> Iterator[Path]:
-    """The folder to offer a dataset's plugin. Where the plugin does not make it, no cache is begun."""
+    """Yield the cache folder for a dataset's plugin. No cache is created unless the plugin makes the folder."""
     folder = results.parsed(name)
-    owned = _record(results, folder.name, ".owned")
+    owned = _record_file(results, folder.name, ".owned")
     free = not owned.exists() and _has_known_names(folder)
     if not (new := not any(files_below(results.cache))):
         with contextlib.suppress(OSError):
@@ -44,10 +44,11 @@ def dataset_folder(results: ResultsFolder, name: str) -> Iterator[Path]:
 
 
 def note_subjects(results: ResultsFolder, name: str, people: Sequence[str]) -> None:
-    record, latest = _record(results, as_file_name(name)), digest("\0".join(people).encode(errors="replace"))
-    noted = _read(record)
-    if noted is None or noted[1] != latest:
-        hashes = np.union1d(_hashes(people), noted[0]) if noted else _hashes(people)
+    """Add these `people` to the record of whose data is cached under the dataset's `name`."""
+    record, latest = _record_file(results, as_file_name(name)), digest("\0".join(people).encode(errors="replace"))
+    recorded = _read(record)
+    if recorded is None or recorded[1] != latest:
+        hashes = np.union1d(_hashes(people), recorded[0]) if recorded else _hashes(people)
         record.parent.mkdir(exist_ok=True)
         with write_atomically(record) as stream:
             np.savez(stream, hashes=hashes, latest=latest)
@@ -59,19 +60,20 @@ def erase_withdrawn(
     loaded: Mapping[str, Sequence[str]],
     hold: contextlib.AbstractContextManager[object],
 ) -> None:
-    """Delete all that was cached under a name that has, or may have, one of these subjects.
+    """Delete everything that is cached under any dataset name that has, or may have, a `withdrawn` subject.
 
-    `loaded` has the people of the datasets that are in use. `hold` takes the lock, which clears a killed run's scratch.
+    `loaded` has the people of each dataset that is in use. `hold` takes the folder's lock, which also removes the
+    scratch files of a killed run.
     """
     if not (withdrawn and results.cache.is_dir() and is_ours(results.cache)):
         return
     hashes = _hashes(withdrawn)
-    if exposed := [name for name in _names(results) if _may_hold(results, name, hashes, loaded)]:
+    if affected := [name for name in _names(results) if _may_hold(results, name, hashes, loaded)]:
         with hold:
-            for name in exposed:
+            for name in affected:
                 remove_fits(results.cache / "fits" / name)
                 _remove_parsed(results, name)
-                _record(results, name).unlink(missing_ok=True)
+                _record_file(results, name).unlink(missing_ok=True)
             remove_logs(results.logs)
 
 
@@ -79,23 +81,23 @@ def remove_other_datasets(results: ResultsFolder, used: Collection[str]) -> None
     for name in _names(results) - set(used):
         _remove_parsed(results, name)
         if not _has_fits(results, name):
-            _record(results, name).unlink(missing_ok=True)
+            _record_file(results, name).unlink(missing_ok=True)
 
 
 def _may_hold(results: ResultsFolder, name: str, withdrawn: Hashes, loaded: Mapping[str, Sequence[str]]) -> bool:
-    if (noted := _read(_record(results, name))) is None:
+    if (recorded := _read(_record_file(results, name))) is None:
         parsed = (PARSED_FILE.fullmatch(file.name) for file in files_below(results.cache / "datasets" / name))
-        return _has_fits(results, name) or any(parsed) or _record(results, name, ".owned").exists()
-    if not len(held := np.intersect1d(noted[0], withdrawn)):
+        return _has_fits(results, name) or any(parsed) or _record_file(results, name, ".owned").exists()
+    if not len(held := np.intersect1d(recorded[0], withdrawn)):
         return False
-    # In a dataset that is in use and still has the identifier, it is someone else's.
+    # If a dataset that is in use still has the identifier, it belongs to a different person there.
     pairs = {as_file_name(f"{one}+{other}"): (one, other) for one in loaded for other in loaded}
     in_use = ({as_file_name(one): (one,) for one in loaded} | pairs).get(name, ())
     return not np.isin(held, _hashes([subject for one in in_use for subject in loaded[one]])).all()
 
 
 def _remove_parsed(results: ResultsFolder, name: str) -> None:
-    folder, owned = results.cache / "datasets" / name, _record(results, name, ".owned")
+    folder, owned = results.cache / "datasets" / name, _record_file(results, name, ".owned")
     if owned.exists():
         remove_folder(folder)
     remove_named(folder, PARSED_FILE)
@@ -116,12 +118,12 @@ def _names(results: ResultsFolder) -> set[str]:
     return folders | {record.stem for record in (results.cache / "cohorts").glob("*.npz")}
 
 
-def _record(results: ResultsFolder, name: str, suffix: str = ".npz") -> Path:
+def _record_file(results: ResultsFolder, name: str, suffix: str = ".npz") -> Path:
     return results.cache / "cohorts" / f"{name}{suffix}"
 
 
 def _read(record: Path) -> tuple[Hashes, str] | None:
-    """The hashes, and a digest of the latest list of identifiers. None where it is absent or damaged."""
+    """Return the hashes and a digest of the latest list of identifiers, or None if the record is absent or damaged."""
     try:
         with record.open("rb") as file, np.load(file) as arrays:
             return arrays["hashes"], str(arrays["latest"])

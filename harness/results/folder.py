@@ -1,4 +1,4 @@
-"""The results folder: its parts, its lock, and how files are put in place."""
+"""The results folder: its subfolders, its lock, and how finished files are moved into it."""
 
 import contextlib
 import re
@@ -16,9 +16,9 @@ _OPTIONAL = ("curves.csv", "permutations.csv", "curves.parquet", "permutations.p
 
 
 def as_file_name(name: str) -> str:
-    """The name itself where that is a harmless file name, and else a likeness that is unique to it."""
-    harmless = re.sub(r"[^A-Za-z0-9_+-]+", "_", name)[:80]
-    return name if harmless == name and name else f"{harmless[:60]}-{digest(name)[:8]}"
+    """Return the name if it is safe as a file name, or else a similar safe name that is unique to it."""
+    safe = re.sub(r"[^A-Za-z0-9_+-]+", "_", name)[:80]
+    return name if safe == name and name else f"{safe[:60]}-{digest(name)[:8]}"
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,15 @@ class ResultsFolder:
 
     @property
     def logs(self) -> Path:
-        """In the cache where the user has a `logs/` of their own, as for a cluster's jobs."""
+        """The folder for logs. It is inside the cache if the user has their own `logs/`, for example from Slurm."""
         return (self.root if ownership.is_ours(self.root / "logs") else self.cache) / "logs"
 
     def parsed(self, dataset: str) -> Path:
-        """Where a dataset's plugin may keep what it has parsed."""
+        """Return the folder in which a dataset's plugin may keep what it has parsed."""
         return self.cache / "datasets" / as_file_name(dataset)
 
     def check_writable(self, faults: Faults, *, saves_models: bool) -> None:
-        """So that a folder of the user's own is refused before the first fit."""
+        """Check before the first fit that writing the results will replace none of the user's own files."""
         for part in [self.subjects] + [self.models] * saves_models:
             with faults.at():
                 ownership.check_ours(part)
@@ -60,7 +60,7 @@ class ResultsFolder:
 
     @contextlib.contextmanager
     def held(self, say: Callable[[str], None]) -> Iterator[Path]:
-        """Wait until no other run uses the folder, and give an empty scratch folder that is removed afterwards."""
+        """Wait until no other run uses the folder, and yield an empty scratch folder that is removed afterwards."""
         from filelock import FileLock, Timeout
 
         _check_has_locks(ownership.claim(self.cache))
@@ -78,12 +78,12 @@ class ResultsFolder:
 
 
 def default_results(project: Path) -> ResultsFolder:
-    """Of the benchmarks files in the folder `project`."""
+    """Return the default results folder of the benchmarks files in the folder `project`."""
     return ResultsFolder((project / "results").resolve())
 
 
 def results_folder(project: Path, out: Path | None) -> ResultsFolder:
-    """`out`, or else the default for the benchmarks files in the folder `project`."""
+    """Return `out` as a results folder, or else the default for the benchmarks files in the folder `project`."""
     root = out.resolve() if out else default_results(project).root
     if not next(folder for folder in (root, *root.parents) if folder.exists()).is_dir():
         raise InputError(f"{root} cannot be a folder, since a file is in its way. Choose another with --out.")
@@ -93,9 +93,9 @@ def results_folder(project: Path, out: Path | None) -> ResultsFolder:
 
 
 def publish(staged: Path, folder: Path) -> None:
-    """Move finished files in, each atomically. Files of the user's own, such as a CNAME, stay."""
+    """Move the finished files into `folder`, each atomically. The user's own files, such as a CNAME, stay."""
     folder.mkdir(parents=True, exist_ok=True)
-    # The record goes first, since it is what shows a leaderboard to be ours.
+    # leaderboard.json is moved first, because it shows that the harness wrote this folder.
     files = sorted(staged.iterdir(), key=lambda file: (file.name != "leaderboard.json", file.name))
     for file in files:
         shutil.move(file, folder / file.name)
@@ -105,7 +105,7 @@ def publish(staged: Path, folder: Path) -> None:
 
 
 def _check_has_locks(folder: Path) -> None:
-    """With a file that nobody else can hold, so that a refusal is never mistaken for another run."""
+    """Check that the file system has locks. A new file is used, so that no other run can hold its lock."""
     if sys.platform != "win32":
         import fcntl
         from tempfile import NamedTemporaryFile
@@ -116,6 +116,6 @@ def _check_has_locks(folder: Path) -> None:
             except OSError as error:
                 raise InputError(
                     f"the file system of {folder.parent} has no file locks ({error.strerror}), which keep two runs "
-                    "apart. Choose a folder on another, or ask for it to be mounted with locks (flock, on Lustre).",
+                    "apart. Use another file system, or ask for this one to be mounted with locks (flock, on Lustre).",
                     key="--out",
                 ) from error

@@ -1,4 +1,4 @@
-"""The logs of failed models, which hold whatever those printed."""
+"""The logs of failed models, which hold everything that the models printed."""
 
 from pathlib import Path
 

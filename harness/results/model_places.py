@@ -1,4 +1,4 @@
-"""Where saved models go, so that no benchmarks file replaces the model of another."""
+"""Chooses the folders of saved models, so that one benchmarks file never replaces the model of another."""
 
 import contextlib
 import itertools
@@ -14,34 +14,42 @@ from .sharing import writers
 
 
 class ModelPlaces:
-    """`models/.owners.json` names each model's file. The paths are relative, so that a project can be moved."""
+    """The folders of saved models, and the benchmarks file that owns each.
+
+    `models/.owners.json` lists the owners. Its paths are relative, so that a project can be moved.
+    """
 
     def __init__(self, results: ResultsFolder, file: Path) -> None:
-        """Make it while holding the folder, and before `file` is added to its writers."""
-        self._results, self._file, self._list = results, file, results.models / ".owners.json"
+        """Create this while the results folder is locked, and before `add_writer` is called for `file`."""
+        self._results, self._file, self._owners_file = results, file, results.models / ".owners.json"
         self._owners: dict[str, str] = {}
         with contextlib.suppress(OSError, ValueError, TypeError):
-            self._owners = dict(json.loads(self._list.read_bytes()))
+            self._owners = dict(json.loads(self._owners_file.read_bytes()))
         if unlisted := {self._key(folder) for folder in self._saved()} - self._owners.keys():
-            # A model that is not listed is that of the latest file to have run which saves one in its place.
+            # An unlisted model belongs to the most recently run file that saves a model in that folder.
             latest = {
-                key: self._relative(one) for one in writers(results) for key in _places_of(one) if key in unlisted
+                key: self._relative(one)
+                for one in writers(results)
+                for key in _model_folders_of(one)
+                if key in unlisted
             }
-            # Where there is none, it stays unknown, or a file that runs later would pass for its owner.
+            # If there is no such file, record the owner as unknown, so that a later file is not mistaken for it.
             self._add(dict.fromkeys(unlisted, "") | latest)
 
     def take(self, usual: Path, staged: Path) -> Path:
-        """The folder for the `staged` model: the usual one, or where that is taken one named after the file."""
+        """Return the folder for the `staged` model: the `usual` one if it is free, or else one named after the file."""
         claim(self._results.models)
-        aside = f"{usual.parent.name}.{as_file_name(self._file.stem)}"
-        names = itertools.chain([usual.parent.name, aside], (f"{aside}.{number}" for number in itertools.count(2)))
+        alternative = f"{usual.parent.name}.{as_file_name(self._file.stem)}"
+        names = itertools.chain(
+            [usual.parent.name, alternative], (f"{alternative}.{number}" for number in itertools.count(2))
+        )
         folders = (self._results.models / name / usual.name for name in names)
         folder = next(folder for folder in folders if self._is_free(folder, staged))
         self._add({self._key(folder): self._relative(self._file)})
         return folder
 
     def saved_earlier(self) -> list[Path]:
-        """All the saved models but those of other files that still exist."""
+        """Return all saved models, except those that belong to other benchmarks files that still exist."""
         owners = {folder: self._owner(folder) or self._file for folder in self._saved()}
         return [folder for folder, owner in owners.items() if owner == self._file or not owner.exists()]
 
@@ -65,7 +73,7 @@ class ModelPlaces:
     def _add(self, owners: dict[str, str]) -> None:
         if not owners.items() <= self._owners.items():
             self._owners |= owners
-            with write_atomically(self._list) as stream:
+            with write_atomically(self._owners_file) as stream:
                 stream.write(json.dumps(self._owners, indent=1).encode())
 
     def _key(self, folder: Path) -> str:
@@ -75,7 +83,7 @@ class ModelPlaces:
         return os.path.relpath(file, self._results.root)
 
 
-def _places_of(file: Path) -> list[str]:
+def _model_folders_of(file: Path) -> list[str]:
     try:
         saved = {
             name: table.get("save", [])
@@ -91,7 +99,7 @@ def _places_of(file: Path) -> list[str]:
 
 
 def _description(folder: Path) -> object:
-    """What a saved model is and predicts, from how many subjects. It tells a model that has no known owner."""
+    """Return a saved model's number of subjects, plugins and targets. They identify a model with no known owner."""
     try:
         saved = json.loads((folder / "model.json").read_bytes())
         return saved["subjects"], [(part["model"], [one["name"] for one in part["targets"]]) for part in saved["parts"]]

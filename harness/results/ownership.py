@@ -1,4 +1,4 @@
-"""Tells what the harness wrote from what a user did, so that only the former is replaced, deleted or hidden."""
+"""Distinguishes the harness's files from the user's, so that only the harness's are replaced, deleted or hidden."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ from ..interface.writing import write_atomically
 FIT_FILE = re.compile(r"[0-9a-f]{32}\..+")
 PARSED_FILE = re.compile(r"edges-[0-9a-f]{32}\..+")
 
-_MARK, _IGNORE = ".connectome-harness", ".gitignore"
+_MARKER, _IGNORE = ".connectome-harness", ".gitignore"
 _OUR_NAMES = {
     "cache": re.compile(rf"lock|files|{FIT_FILE.pattern}|{PARSED_FILE.pattern}"),
     "subjects": re.compile(r"run\.json|(predictions|curves|permutations|patterns)\.parquet"),
@@ -24,13 +24,13 @@ _LEADERBOARD = "index.html", "leaderboard.json", "leaderboard.md", "scores.csv",
 
 
 def is_ours(part: Path) -> bool:
-    """Whether a private part of a results folder is absent or empty, or has our mark, or holds what a run wrote."""
+    """Whether a subfolder of the results is absent, is empty, has the harness's marker file, or holds a run's files."""
     if not part.is_dir():
         return not os.path.lexists(part)
-    if (part / _MARK).exists() or _holds_our_work(part):
+    if (part / _MARKER).exists() or _holds_our_work(part):
         return True
     # Another run may be marking it at this moment.
-    return not any(_other_files(part, None)) or (part / _MARK).exists()
+    return not any(_other_files(part, None)) or (part / _MARKER).exists()
 
 
 def check_ours(part: Path) -> None:
@@ -39,20 +39,20 @@ def check_ours(part: Path) -> None:
         raise _refusal(
             f"{part} holds files that the harness did not write, such as {listing(others)}"
             if others
-            else f"{part} is no folder"
+            else f"{part} is not a folder"
         )
 
 
 def claim(part: Path, *, new: bool = False) -> Path:
-    """Create and mark a part that is ours. Git is told to ignore it, unless that would hide a file of the user's.
+    """Create a subfolder of the results, and add the marker file. Git ignores it, unless it holds a user's file.
 
-    `new` says that all that it holds was written during this command.
+    `new` means that everything in it was written during this command.
     """
     if not new:
         check_ours(part)
     part.mkdir(parents=True, exist_ok=True)
-    if not (part / _MARK).exists():
-        (part / _MARK).touch()
+    if not (part / _MARKER).exists():
+        (part / _MARKER).touch()
     if not os.path.lexists(part / _IGNORE) and (new or not any(_other_files(part, _OUR_NAMES.get(part.name)))):
         with write_atomically(part / _IGNORE) as stream:
             stream.write(b"*\n")
@@ -60,9 +60,9 @@ def claim(part: Path, *, new: bool = False) -> Path:
 
 
 def check_leaderboard(folder: Path, staged: Path | None = None) -> None:
-    """The leaderboard shares its folder with the user's files, and takes the name of none."""
+    """Refuse to replace a user's file. The leaderboard's folder may hold the user's files under other names."""
     if os.path.lexists(folder) and not folder.is_dir():
-        raise _refusal(f"{folder} is no folder")
+        raise _refusal(f"{folder} is not a folder")
     ours = _is_our_record(folder / "leaderboard.json") or _starts(
         folder / "scores.csv", b"benchmark,model,target,metric,value,low,"
     )
@@ -74,7 +74,7 @@ def check_leaderboard(folder: Path, staged: Path | None = None) -> None:
 
 
 def is_our_table(file: Path) -> bool:
-    """Each of ours has `benchmark` as its first column."""
+    """Whether the harness wrote this table. All its tables have `benchmark` as their first column."""
     if file.suffix != ".parquet" or not file.is_file():
         return _starts(file, b"benchmark,")
     import pyarrow.parquet as pq
@@ -90,9 +90,9 @@ def is_saved_model(folder: Path) -> bool:
 
 
 def remove_folder(folder: Path) -> None:
-    """Remove one that is wholly ours. Its mark goes last, so that it is still ours if this is interrupted."""
+    """Remove a folder of the harness. The marker is removed last, so an interrupted removal can be finished later."""
     with contextlib.suppress(OSError):
-        for entry in sorted(folder.iterdir(), key=lambda entry: (entry.name == _MARK, entry.name == _IGNORE)):
+        for entry in sorted(folder.iterdir(), key=lambda entry: (entry.name == _MARKER, entry.name == _IGNORE)):
             if entry.is_dir() and not entry.is_symlink():
                 shutil.rmtree(entry)
             else:
@@ -105,7 +105,7 @@ def remove_fits(folder: Path) -> None:
 
 
 def remove_named(folder: Path, names: re.Pattern[str]) -> None:
-    """Remove the files below a folder that have such names, and the folders that this leaves empty."""
+    """Remove the files below a folder whose names match, and the folders that become empty."""
     for parent, _, files in os.walk(folder, topdown=False):
         for name in filter(names.fullmatch, files):
             Path(parent, name).unlink(missing_ok=True)
@@ -120,7 +120,7 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 
 def _holds_our_work(part: Path) -> bool:
-    """For a part without the mark: one that an earlier release wrote, or a copy made without hidden files."""
+    """Recognise a subfolder without the marker: one from an earlier release, or a copy without hidden files."""
     ignored, cache = _read(part / _IGNORE).split() == [b"*"], part.with_name("cache")
     if part.name == ".scratch":
         return ignored and all(_IN_SCRATCH.fullmatch(entry.name) for entry in part.iterdir())
@@ -141,7 +141,7 @@ def _holds_our_work(part: Path) -> bool:
 
 def _other_files(part: Path, ours: re.Pattern[str] | None) -> Iterator[Path]:
     for file in files_below(part):
-        marks = file.name == _MARK or file.match(f"{_IGNORE}.*.partial")
+        marks = file.name == _MARKER or file.match(f"{_IGNORE}.*.partial")
         ignores = file == part / _IGNORE and _read(file).split() == [b"*"]
         if not (marks or ignores or (ours and ours.fullmatch(file.name))):
             yield file
@@ -156,7 +156,7 @@ def _starts(file: Path, text: bytes) -> bool:
 
 
 def _read(file: Path, size: int = 4_000_000) -> bytes:
-    """Its start, and nothing where it cannot be read."""
+    """Return the start of a file, or no bytes if it cannot be read."""
     with contextlib.suppress(OSError):
         if file.is_file():
             with file.open("rb") as stream:

@@ -8,14 +8,17 @@ from .folder import ResultsFolder
 
 
 def writers(results: ResultsFolder) -> list[Path]:
-    """Those that still exist, with the latest last."""
+    """Return the benchmarks files that have written to the folder and still exist. The most recent is last."""
     listed = results.cache / "files"
     names = listed.read_bytes().split(b"\0") if listed.exists() else []
     return [file for name in names if (file := (results.root / os.fsdecode(name)).resolve()).is_file()]
 
 
 def add_writer(results: ResultsFolder, file: Path) -> Path | None:
-    """Returns the latest until now, if that is another. The paths are relative, so that a project can be moved."""
+    """Record `file` as the latest to write to the folder. Return the previous one, if that is a different file.
+
+    The recorded paths are relative, so that a project can be moved.
+    """
     earlier = writers(results)
     if earlier[-1:] == [file]:
         return None

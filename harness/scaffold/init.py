@@ -11,7 +11,7 @@ _TEMPLATES = resources.files(__package__) / "templates" / "init"
 
 
 def init_project(folder: Path) -> list[Path]:
-    """Write those of the two files that `folder` lacks, and return them. An existing file is left as it is."""
+    """Write the benchmarks file and the workflow into `folder`, unless they exist. Return the files written."""
     contents = {
         folder / "benchmarks.toml": (_TEMPLATES / "benchmarks.toml").read_text("utf-8"),
         folder / ".github" / "workflows" / "leaderboard.yml": workflow(_installed_from()),
@@ -34,14 +34,14 @@ def init_project(folder: Path) -> list[Path]:
 
 
 def workflow(source: str) -> str:
-    """The workflow, which installs the harness from `source` unless the repository names another."""
+    """Return the workflow's text. It installs the harness from `source`, unless the repository names another."""
     # Percent-encoded, since a quote, brace or space would end the YAML or the expression around it.
     default = quote(source, safe="%+:/@#=")
     return (_TEMPLATES / "leaderboard.yml").read_text("utf-8").replace("@SOURCE@", default)
 
 
 def _installed_from() -> str:
-    """The remote git commit that pip installed us from (PEP 610), without credentials. Empty for any other source."""
+    """Return the git URL and commit that pip installed the harness from (PEP 610), without credentials, or ""."""
     origin = json.loads(metadata.distribution("connectome-harness").read_text("direct_url.json") or "{}")
     url = urlsplit(origin.get("url", ""))
     if origin.get("vcs_info", {}).get("vcs") != "git" or url.scheme == "file":

@@ -1,4 +1,4 @@
-"""`harness new model`: a package that installs, passes its test and works as it stands."""
+"""`harness new model`: writes a package that installs, passes its test and works without changes."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ from string import Template
 
 from ..interface.faults import InputError
 from ..registry.discovery import Registry
-from ..registry.sources import places
+from ..registry.sources import module_paths
 
 _TEMPLATES = resources.files(__package__) / "templates" / "model"
 # Under src/, since a folder beside the benchmarks file could be imported in place of the installed package.
@@ -36,7 +36,7 @@ def new_model(name: str, parent: Path) -> list[Path]:
     module = "_".join(["harness", *words])
     if claims := Registry.of().claims("models").get(name):
         raise InputError(f'{claims[0].source.label} already has a model named "{name}". Choose another name.')
-    if places(module):
+    if module_paths(module):
         raise InputError(f"its package would be {module}, which is already installed. Choose another name.")
     names = {
         "name": name,
@@ -51,6 +51,6 @@ def new_model(name: str, parent: Path) -> list[Path]:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text, "utf-8", newline="\n")
     except OSError:
-        shutil.rmtree(folder, ignore_errors=True)  # Half a package would block the next attempt.
+        shutil.rmtree(folder, ignore_errors=True)  # An incomplete package would block the next attempt.
         raise
     return list(files)

@@ -1,1 +1,1 @@
-"""Proposes values for a model's options. It knows nothing of folds, fits or metrics."""
+"""Proposes values for a model's options. This package does not depend on folds, fits or metrics."""

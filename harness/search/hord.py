@@ -1,7 +1,7 @@
 """HORD: a radial basis surrogate with dynamic coordinate search (Regis and Shoemaker, 2013; Ilievski et al., 2017).
 
-Points are rows in the unit cube, with one coordinate per dimension. Losses are lower where better, and infinite for
-a failed trial.
+Points are rows in the unit cube, with one coordinate per dimension. A lower loss is better, and a failed trial has an
+infinite loss.
 """
 
 import math
@@ -28,7 +28,7 @@ _SAME_POINT = 1e-9
 
 @dataclass(frozen=True)
 class _Axis:
-    """A distribution on [0, 1]. Each whole number or choice owns a cell, so that the ends are as likely as the rest."""
+    """Maps a distribution to [0, 1]. Each whole number or choice has an interval, so the ends are no less likely."""
 
     low: float
     high: float
@@ -59,7 +59,7 @@ class _Axis:
         return np.clip(np.rint(numbers) if self.whole else numbers, self.low, self.high)
 
     def features(self, positions: Floats) -> Floats:
-        """Points x features. Choices are indicators, so that any two are equally far apart."""
+        """Return points x features. Choices become indicators, so that any two are equally far apart."""
         if self.choices:
             return np.where(self.numbers(positions)[:, None] == np.arange(len(self.choices)), 0.5, 0.0)
         return self.positions(self.numbers(positions))[:, None]
@@ -67,7 +67,7 @@ class _Axis:
     def value(self, position: float) -> Any:
         number = self.numbers(np.array(position)).item()
         if not self.whole:
-            # Five digits, so that one machine's last bits propose the same trial as another's.
+            # Round to five digits, so that machines with different rounding errors propose the same trial.
             digits = 4 - math.floor(math.log10(min(abs(number) or 1, self.high - self.low)))
             return min(max(round(number, digits), self.low), self.high)
         return self.choices[int(number)] if self.choices else min(max(int(number), self.low), self.high)
@@ -78,14 +78,14 @@ class _Axis:
 
 
 class HordSampler(BaseSampler):
-    """An Optuna sampler over a fixed space and budget. Trials still running repel new ones, so it suits batches."""
+    """An Optuna sampler for a fixed space and number of trials. It avoids running trials, so it suits batches."""
 
     def __init__(self, space: Mapping[str, BaseDistribution], trials: int, seed: int) -> None:
         self._space = dict(space)
         self._axes = [_Axis.of(distribution) for distribution in space.values()]
         self._trials, self._seed = trials, seed
         starts = min(max(2 * (len(space) + 1), 8), math.ceil(trials / 2))
-        self._design = _latin_hypercube(np.random.default_rng(seed), starts, len(space))
+        self._initial_points = _latin_hypercube(np.random.default_rng(seed), starts, len(space))
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         return self._space
@@ -108,12 +108,14 @@ class HordSampler(BaseSampler):
         raise ValueError(f'"{param_name}" is not in the space that the sampler was made with')
 
     def _propose(self, points: Floats, losses: Floats) -> Floats:
-        """The next point, from those so far. The loss of one still running is NaN."""
+        """Return the next point, given the earlier `points`. The loss of a trial that is still running is NaN."""
         number, dimensions = points.shape
         rng = np.random.default_rng([self._seed, number])
         anywhere = rng.random((_CANDIDATES_PER_DIMENSION * dimensions, dimensions))
-        guided = number >= len(self._design) and np.isfinite(losses).sum() > 1
-        nearby = self._perturbed(rng, points, losses, len(anywhere)) if guided else self._design[number : number + 1]
+        guided = number >= len(self._initial_points) and np.isfinite(losses).sum() > 1
+        nearby = (
+            self._perturbed(rng, points, losses, len(anywhere)) if guided else self._initial_points[number : number + 1]
+        )
         tried = self._features(points)
         for candidates in (nearby, anywhere):
             features = self._features(candidates)
@@ -130,9 +132,9 @@ class HordSampler(BaseSampler):
         return np.asarray(candidates[new][merit.argmin()])
 
     def _perturbed(self, rng: np.random.Generator, points: Floats, losses: Floats, count: int) -> Floats:
-        """Copies of the best point with some coordinates moved: fewer as the budget is spent, and at least one."""
+        """Return copies of the best point with some coordinates moved: at least one, and fewer in later trials."""
         number, dimensions = points.shape
-        starts = len(self._design)
+        starts = len(self._initial_points)
         spent = math.log(number - starts + 1) / math.log(max(self._trials - starts, 2))
         moved = rng.random((count, dimensions)) < min(20 / dimensions, 1) * (1 - spent)
         moved[np.arange(count), rng.integers(dimensions, size=count)] |= ~moved.any(axis=1)
@@ -158,7 +160,7 @@ def _latin_hypercube(rng: np.random.Generator, count: int, dimensions: int) -> F
 
 
 def _step(losses: Floats, starts: int, patience: int) -> float:
-    """The step's width: doubled after three improvements in a row, and halved after `patience` trials without one."""
+    """Return the step size. It doubles after three improvements in a row, and halves after `patience` without one."""
     step, streak = _WIDEST_STEP, 0
     for loss, best in zip(losses[starts:], np.fmin.accumulate(losses)[starts - 1 : -1], strict=True):
         if not np.isnan(loss):
@@ -169,8 +171,8 @@ def _step(losses: Floats, starts: int, patience: int) -> float:
 
 
 def _surrogate(tried: Floats, losses: Floats, candidates: Floats) -> Floats:
-    """Each candidate's loss by cubic radial basis interpolation with a linear tail."""
-    # The worse half is flattened, or one diverged trial would make the surface ring everywhere.
+    """Estimate each candidate's loss by cubic radial basis interpolation with a linear tail."""
+    # Losses are capped at their median. Otherwise one diverged trial would make the whole surface oscillate.
     losses = _unit_scale(np.minimum(losses, np.median(losses[np.isfinite(losses)])))
     # The linear tail needs points that span their space, which indicators and early trials do not.
     centre = tried.mean(axis=0)

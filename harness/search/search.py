@@ -1,4 +1,4 @@
-"""One search over a space, proposed in batches."""
+"""One search over a space, whose trials are proposed in batches."""
 
 import math
 import warnings
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Search:
-    """Call `ask` and `tell` in turn. The same seed, batch sizes and scores give the same proposals."""
+    """A search. Call `ask` and `tell` in turn. The same seed, batch sizes and scores give the same proposals."""
 
     def __init__(self, space: Mapping[str, Dimension], method: Method, trials: int, seed: int) -> None:
         import optuna
@@ -29,20 +29,20 @@ class Search:
             self._study = optuna.create_study(direction="maximize", sampler=sampler)
 
     def ask(self, count: int) -> list[dict[str, object]]:
-        """The options of the next `count` trials. A small discrete space may repeat some."""
+        """Return the options of the next `count` trials. In a small discrete space, some may be repeated."""
         with _silence():
             batch = [self._study.ask(self._distributions) for _ in range(count)]
         self._asked += batch
         return [{name: self._value(name, trial) for name in self._space} for trial in batch]
 
     def tell(self, scores: Sequence[float | None]) -> None:
-        """The scores of the trials asked for since the last call: higher is better, and None or NaN is a failure."""
+        """Record the scores of the trials since the last call. Higher is better, and None or NaN is a failure."""
         from optuna.trial import TrialState
 
         with _silence():
             for trial, score in zip(self._asked, scores, strict=True):
                 if score is None or not math.isfinite(score):
-                    # TPE ignores a failed trial and would propose its like again. A pruned one ranks last.
+                    # TPE ignores a failed trial and would propose similar ones. A pruned trial ranks last.
                     self._study.tell(trial, state=TrialState.PRUNED)
                 else:
                     self._study.tell(trial, score)
@@ -57,7 +57,7 @@ def _distribution(dimension: Dimension) -> "BaseDistribution":
     from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     if isinstance(dimension, Choices):
-        # Positions, since Optuna takes only scalars, and confuses 1 with true.
+        # Use positions, since Optuna takes only scalars, and confuses 1 with true.
         return CategoricalDistribution(range(len(dimension.choices)))
     if dimension.whole:
         return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
@@ -72,14 +72,14 @@ def _sampler(method: Method, space: "dict[str, BaseDistribution]", trials: int, 
 
         return HordSampler(space, trials, seed)
     if method == "tpe":
-        # The constant liar keeps the trials of one batch apart.
+        # Optuna's `constant_liar` prevents similar trials within one batch.
         return TPESampler(seed=seed, multivariate=True, constant_liar=True)
     return RandomSampler(seed)
 
 
 @contextmanager
 def _silence() -> Iterator[None]:
-    """Only for the block, since a caller of `harness.bench` may use Optuna too."""
+    """Turn off Optuna's messages within the block only, since a caller of `harness.bench` may use Optuna too."""
     import optuna
 
     verbosity = optuna.logging.get_verbosity()

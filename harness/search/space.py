@@ -20,21 +20,21 @@ def _is_number(value: object) -> TypeGuard[int | float]:
 
 
 def _range_end(value: object) -> object:
-    """Checked before the union of int and float, which would report one mistake twice."""
+    """Check an end of a range before pydantic does, which would report one mistake for both int and float."""
     if not _is_number(value) or not math.isfinite(value):
         raise ValueError(f"expected a finite number, and got {value!r}")
     return value
 
 
 class Range(Options):
-    """Numbers from `low` to `high`, both included. They are whole numbers where both ends are written so."""
+    """The numbers from `low` to `high`, both included. If both ends are whole numbers, only whole numbers are tried."""
 
     low: Annotated[int | float, BeforeValidator(_range_end)]
     high: Annotated[int | float, BeforeValidator(_range_end)]
     log: bool = False
 
     @model_validator(mode="after")
-    def _has_room(self) -> Self:
+    def _check_range(self) -> Self:
         if self.low >= self.high:
             raise ValueError(f"the range from {self.low} to {self.high} is empty. Make low less than high")
         if self.log and self.low <= 0:
@@ -48,24 +48,24 @@ class Range(Options):
         return isinstance(self.low, int) and isinstance(self.high, int)
 
     def at_edge(self, value: object) -> bool:
-        """Whether `value` lies in the outer twentieth at either end, on the range's own scale."""
+        """Whether `value` lies within 5% of either end, on the range's own scale."""
         if not _is_number(value):
             return False
         low, position, high = (math.log(x) if self.log else x for x in (self.low, value, self.high))
         return min(position - low, high - position) <= _EDGE_SHARE * (high - low)
 
     def extremes(self) -> tuple[object, ...]:
-        """Values that a model must accept if it is to accept every trial."""
+        """Return the values that are checked before the search, to make sure that every trial is valid."""
         return (self.low, self.high) if self.whole else (float(self.low), float(self.high))
 
 
 class Choices(Options):
-    """Any values, lists and tables too. The search takes them to have no order."""
+    """A list of values, which may themselves be lists or tables. The search treats them as unordered."""
 
     choices: tuple[Any, ...]
 
     @model_validator(mode="after")
-    def _has_some(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if not self.choices:
             raise ValueError("choices is empty. List the values to try")
         return self
@@ -76,12 +76,12 @@ class Choices(Options):
         return graded and value in (min(self.choices), max(self.choices))
 
     def extremes(self) -> tuple[object, ...]:
-        """Values that a model must accept if it is to accept every trial."""
+        """Return the values that are checked before the search, to make sure that every trial is valid."""
         return self.choices
 
 
 def _dimension(value: object) -> Range | Choices:
-    """Picks the kind first, so that a mistake is reported against that kind alone."""
+    """Decide first whether this is a range or choices, so that a mistake is reported for only that kind."""
     if isinstance(value, Range | Choices):
         return value
     if not isinstance(value, Mapping):

@@ -63,18 +63,18 @@ def _check_arguments(name: object, plugins: Sequence[Path], regions: int) -> Non
     check_shape(SUBJECTS, regions)
 
 
-def _config(name: str, options: Mapping[str, object], spec: Spec, file_faults: Faults, regions: int) -> ModelConfig:
+def _config(name: str, options: Mapping[str, object], spec: Spec, faults: Faults, regions: int) -> ModelConfig:
     """Configure the model. If its table has `each`, the table's name stands for the first model."""
     place, table = f"models.{name.partition('[')[0]}", None
     if name in spec.model_names:
         name = spec.model_names[name][0]
         table = spec.models[name]
     # Other faults of the file, such as absent data, do not matter here.
-    _raise_faults_under(file_faults, ["plugins"] if table else ["plugins", place])
+    faults.keep_only("plugins", *([] if table else [place]))
+    faults.raise_any()
     if not table and "plugin" not in options:
         spec.registry.plugin("models", name, also=spec.model_names)
     written = {**table.written, "plugin": table.plugin.name} if table else {}
-    faults = Faults()
     try:
         name, found = next(iter(model_tables(name, set_options(written, options), spec.registry, faults).items()))
         faults.raise_any()
@@ -98,11 +98,3 @@ def _config(name: str, options: Mapping[str, object], spec: Spec, file_faults: F
     if isinstance(kinds, str) or not kinds or not set(kinds) <= {"continuous", "class"}:
         raise InputError(f'the traits of "{name}" have kinds={kinds!r}. Write ("continuous",), ("class",) or both.')
     return replace(model, traits=SimulatedTraits(**vars(model.traits), model_columns=made.traits.columns))
-
-
-def _raise_faults_under(faults: Faults, keys: Sequence[str]) -> None:
-    try:
-        faults.raise_any()
-    except InputError as error:
-        if found := [one for one in error.faults if any(f"{one.key}.".startswith(f"{key}.") for key in keys)]:
-            raise InputError(*found) from None

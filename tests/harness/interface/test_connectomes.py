@@ -10,16 +10,16 @@ def draw(subjects, regions, seed=0):
     return np.random.default_rng(seed).normal(0.3, 0.2, (subjects, regions * (regions - 1) // 2)).astype(np.float32)
 
 
-def test_a_view_of_a_view_keeps_its_subjects_edges_and_covariates():
+def test_a_selection_of_a_selection_keeps_its_subjects_edges_and_covariates():
     edges, ages = draw(10, 5), np.arange(4.0)[:, None]
-    view = Connectomes.of(edges, np.array([9, 2, 4, 7]), ages)[1:][np.array([True, False, True])]
-    assert (len(view), view.cohort_size, view.regions, view.edge_count) == (2, 4, 5, 10)
-    assert view.rows.tolist() == [1, 3]
-    np.testing.assert_array_equal(view.edges, edges[[2, 7]])
-    np.testing.assert_array_equal(view.covariates, ages[[1, 3]])
+    selected = Connectomes.of(edges, np.array([9, 2, 4, 7]), ages)[1:][np.array([True, False, True])]
+    assert (len(selected), selected.cohort_size, selected.regions, selected.edge_count) == (2, 4, 5, 10)
+    assert selected.rows.tolist() == [1, 3]
+    np.testing.assert_array_equal(selected.edges, edges[[2, 7]])
+    np.testing.assert_array_equal(selected.covariates, ages[[1, 3]])
 
 
-def test_writing_to_what_a_view_gives_changes_nothing():
+def test_writing_to_the_returned_arrays_changes_nothing():
     cohort = Connectomes.of(draw(6, 5))
     for array in (cohort.edges, cohort.matrices, cohort.similarity()):
         array[:] = 0

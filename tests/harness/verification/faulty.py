@@ -170,8 +170,6 @@ class CentresEachCall(Plain):
 
 
 class BackwardScores(Plain):
-    _estimator_type = "classifier"
-
     def fit(self, edges, values):
         self.weights = np.column_stack([ridge(edges, 1.0 * (values == code)) for code in np.unique(values)])
 
