@@ -17,7 +17,8 @@ from ..results.ownership import claim
 from ..results.sharing import add_writer
 from ..running.cache import Cache
 from ..running.devices import find_devices
-from ..running.pools import Demand, LocalPool, Pool
+from ..running.local_pool import LocalPool
+from ..running.pool import Pool
 from ..running.runner import Resources, Runner
 from ..spec.opening import open_file
 from ..spec.reading import Spec
@@ -43,10 +44,10 @@ def run_study(
     settings = settings.checked(spec, faults)
     results.check_writable(faults, saves_models=spec.saves_models)
     with contextlib.ExitStack() as stack:
-        pool: Pool = stack.enter_context(contextlib.closing(LocalPool(spec.project, settings.jobs, settings.device)))
-        if settings.device == "gpu" and not (settings.cluster or pool.may_have_gpu):
+        local = stack.enter_context(contextlib.closing(LocalPool(spec.project, settings.jobs, settings.device)))
+        if settings.device == "gpu" and not (settings.cluster or local.may_have_gpu):
             faults.add(_NO_GPU, "--device")
-        get_ready = functools.partial(_get_ready, results, None if settings.cluster else pool)
+        get_ready = functools.partial(_get_ready, results, None if settings.cluster else local)
         study = plan_study(spec, faults, results, reporter, get_ready, fits_here=not settings.cluster)
         settings.check_models_apply(study)
         scratch = stack.enter_context(results.held(reporter.say))
@@ -56,8 +57,7 @@ def run_study(
                 f"This run replaces the leaderboard of {replaced.name}, whose fits stay cached. Run that file to bring "
                 "it back, or keep both with --out."
             )
-        if settings.cluster:
-            pool = _connect(settings.cluster, settings, study, scratch, reporter)
+        pool = _connect(settings.cluster, settings, study, scratch, reporter) if settings.cluster else local
         # Closed before the lock is let go, and before the leaderboard needs the memory.
         with contextlib.closing(pool):
             cache, counts = open_cache(study, results), study.fit_counts
@@ -79,12 +79,11 @@ def open_cache(study: Study, results: ResultsFolder) -> Cache:
     return Cache(results.cache, withdrawals, study.spec.project.folder)
 
 
-def _get_ready(results: ResultsFolder, pool: Pool | None, models: Sequence[ModelConfig]) -> None:
+def _get_ready(results: ResultsFolder, pool: LocalPool | None, models: Sequence[ModelConfig]) -> None:
     """Before the data is read. What a dataset then caches lies in a marked folder, even if the run is killed."""
     claim(results.cache)
     if pool:
-        first = max(models, key=lambda config: config.traits.shares_work)
-        pool.warm_up(first, Demand(fits=2, together=first.traits.shares_work))
+        pool.warm_up(models)
 
 
 def _connect(address: str, settings: Settings, study: Study, scratch: Path, reporter: Reporter) -> Pool:
@@ -99,7 +98,6 @@ def _connect(address: str, settings: Settings, study: Study, scratch: Path, repo
     return pool
 
 
-@functools.cache
 def _import_writers() -> None:
     """While the first fits run, rather than before them or after the last."""
     for name in ("scipy.special", ".writing", "..leaderboard.page"):

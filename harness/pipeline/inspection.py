@@ -14,7 +14,7 @@ from ..results.folder import ResultsFolder, as_file_name, results_folder
 from ..results.sharing import writers
 from ..running.cache import Cache
 from ..running.devices import find_devices
-from ..running.pools import LocalPool
+from ..running.local_pool import LocalPool
 from ..running.runner import Runner
 from ..spec.opening import open_file
 from .bench import open_cache

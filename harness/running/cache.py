@@ -18,13 +18,13 @@ class Cache:
         """
         self._local_code = LocalCode(project)
         self._folder, self._withdrawals = folder / "fits", withdrawals
-        self._shelves: dict[tuple[tuple[str, ...], str], Path] = {}
+        self._folders: dict[tuple[tuple[str, ...], str], Path] = {}
 
     def entry(self, fit: Fit, device: str) -> Path:
         datasets = fit.model.sample.datasets
-        if (datasets, device) not in self._shelves:
-            self._shelves[datasets, device] = self._current(datasets) / as_file_name(device)
-        return self._shelves[datasets, device] / f"{fit.key}.npz"
+        if (datasets, device) not in self._folders:
+            self._folders[datasets, device] = self._current(datasets) / as_file_name(device)
+        return self._folders[datasets, device] / f"{fit.key}.npz"
 
     def read(self, entry: Path) -> Outcome | None:
         """None where the entry is absent or damaged, or its local code has been edited."""
@@ -32,7 +32,7 @@ class Cache:
         return found if found and self._local_code.is_unchanged(found.local_code) else None
 
     def devices(self) -> set[str]:
-        return {"cpu", *(shelf.name for shelf in self._folder.glob("*/*/*") if shelf.is_dir())}
+        return {"cpu", *(folder.name for folder in self._folder.glob("*/*/*") if folder.is_dir())}
 
     def purge_withdrawn(self, datasets: tuple[str, ...]) -> None:
         """Delete the fits that were made before the latest withdrawal."""

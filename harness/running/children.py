@@ -9,13 +9,7 @@ MARK = "HARNESS_WORKER"
 """An environment variable with a value of the worker's own, which children inherit."""
 
 
-def lead_group() -> None:
-    """Call in the worker. A child that is given another environment still joins its process group."""
-    if sys.platform != "win32":
-        os.setsid()  # A group in the terminal's own session would be stopped if a child touched the terminal.
-
-
-def has_ended(worker: int) -> bool:
+def _has_ended(worker: int) -> bool:
     import psutil
 
     try:
@@ -25,7 +19,7 @@ def has_ended(worker: int) -> bool:
 
 
 def end_children(worker: int, mark: str) -> None:
-    """`worker` is one that has ended, or this process, which ends with them."""
+    """`worker` leads a process group. It has ended, or is this process, which ends with them."""
     import psutil
 
     for process in psutil.process_iter():
@@ -34,6 +28,6 @@ def end_children(worker: int, mark: str) -> None:
             if process.pid != os.getpid() and process.environ().get(MARK) == mark:
                 process.kill()
     # If a process with the identifier is running now, it is another one.
-    if sys.platform != "win32" and (worker == os.getpid() or has_ended(worker)):
+    if sys.platform != "win32" and (worker == os.getpid() or _has_ended(worker)):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(worker, signal.SIGKILL)

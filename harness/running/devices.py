@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from ..fits.benchmark_model import BenchmarkModel
 from ..interface.faults import InputError
 from ..interface.models import Device
-from .pools import Pool
+from .pool import Pool
 
 
 def find_devices(models: Iterable[BenchmarkModel], pool: Pool, device: Device) -> Mapping[str, str]:

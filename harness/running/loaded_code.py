@@ -16,8 +16,8 @@ from ..registry.code import Code, drop_bytecode_if_stale, is_local, place_digest
 _JOURNAL = ".modules"
 
 
-class HoldsOtherCode(Exception):
-    """The worker has loaded another model's local code, so the fit needs a new process."""
+class NeedsNewProcess(Exception):
+    """What the worker has loaded for earlier fits does not suit this one."""
 
 
 class LoadedCode:
@@ -55,7 +55,7 @@ class LoadedCode:
 
     def check_unshared(self) -> None:
         if self._plugin and self._owners - {self._plugin}:
-            raise HoldsOtherCode
+            raise NeedsNewProcess
 
     @contextlib.contextmanager
     def guarding(self, checkpoint: Path) -> Iterator[None]:

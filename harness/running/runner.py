@@ -1,26 +1,30 @@
 """Answers fits from the cache, and runs the others."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ..cohort.view_files import ViewFiles
+from ..cohort.view_files import MappedView, ViewFiles
 from ..fits.benchmark_model import BenchmarkModel
 from ..fits.fit import Fit
 from ..fits.job import Job
 from ..fits.outcome import NOT_RUN, Failure, Outcome
-from ..interface.models import Device
 from ..interface.reporter import Reporter
 from .cache import Cache
-from .pools import Demand, Pool
+from .event_loop import EventLoop
+from .pool import Pool
+from .queues import FitQueues, QueuedFit
 
 T = TypeVar("T")
+_Answer = asyncio.Future[Outcome | Failure]
 
 _GIVE_UP_AFTER = 3
+_SECONDS_BETWEEN_STATUSES = 0.5
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,11 @@ class Resources:
     selected: Callable[[BenchmarkModel], bool]
     fresh: bool
     meanwhile: Callable[[], object]
-    """Called whenever the workers have all been given fits."""
+    """Called once, when the first fits have started."""
 
 
 class Runner:
-    """Without `resources`, it only looks fits up."""
+    """Without `resources`, it only looks fits up. It is used once."""
 
     def __init__(
         self, cache: Cache, devices: Mapping[str, str], reporter: Reporter, resources: Resources | None = None
@@ -47,115 +51,143 @@ class Runner:
         self.cached: Counter[BenchmarkModel] = Counter()
         self.ran: Counter[BenchmarkModel] = Counter()
         self._failed: Counter[BenchmarkModel] = Counter()
-        self._working: set[BenchmarkModel] = set()
+        self._succeeded: set[BenchmarkModel] = set()
+        self._refitted: set[Path] = set()
+        self._answers: dict[Path, _Answer] = {}
+        """For the fits that are not cached and have not ended."""
+        self._unselected: set[Path] = set()
+        """Those of them that no selected model has asked for."""
+        self._queues = FitQueues()
+        self._running: dict[_Answer, tuple[QueuedFit, Job]] = {}
+        self._new_models: dict[BenchmarkModel, Path] = {}
+        """Those with a waiting fit and no views on disk, each with its folder in the cache."""
+        self._views: dict[BenchmarkModel, tuple[MappedView, ...]] = {}
+        self._status_shown = time.monotonic()
 
-    def complete(self, work: Callable[[Callable[[Fit], Awaitable[Outcome | Failure]]], Coroutine[Any, Any, T]]) -> T:
+    def complete(self, work: Callable[[Callable[[Fit], Awaitable[Outcome | Failure]]], Awaitable[T]]) -> T:
         """The result of `work`, which is given the function that answers a fit."""
-        loop, asked = asyncio.new_event_loop(), dict[asyncio.Future[Outcome | Failure], Fit]()
 
-        def ask(fit: Fit) -> Awaitable[Outcome | Failure]:
-            asked[answer := loop.create_future()] = fit
-            return answer
+        async def main() -> T:
+            experiments = asyncio.ensure_future(work(self._ask))
+            if self._resources:
+                await self._run_fits(self._resources, experiments)
+            return await experiments
 
-        async def settle() -> None:
-            for _ in range(50):
-                await asyncio.sleep(0)
+        self._loop = EventLoop()
+        return self._loop.run_in_thread(main)
 
-        task = loop.create_task(work(ask))
-        loop.run_until_complete(settle())
-        while not task.done():
-            for answer, result in zip(asked, self._run(list(asked.values())), strict=True):
-                answer.set_result(result)
-            asked.clear()
-            loop.run_until_complete(settle())
-        loop.close()
-        return task.result()
+    def _ask(self, fit: Fit) -> _Answer:
+        if self._loop.interrupted:
+            raise asyncio.CancelledError
+        model, resources = fit.model, self._resources
+        entry = self._cache.entry(fit, self._device(model))
+        self.asked.add(entry)
+        selected = resources is not None and resources.selected(model)
+        if selected and resources and resources.fresh and entry not in self._refitted:
+            # Deleted, so that an interrupted fresh run is not completed from old fits.
+            self._refitted.add(entry)
+            entry.unlink(missing_ok=True)
+            entry.with_suffix(".checkpoint").unlink(missing_ok=True)
+        if entry not in self._answers:
+            answer = self._loop.create_future()
+            if (found := self._look_up(model, entry)) or not resources:
+                answer.set_result(found or _absent(entry))
+                return answer
+            self._answers[entry] = answer
+            self._unselected.add(entry)
+        if entry not in self._unselected:  # The same fit is waiting or running already.
+            self._loop.post_to_caller(self._reporter.finished, model.full_name, True)
+        elif selected:
+            self._unselected.remove(entry)
+            self._queues.add(fit, entry, on_gpu=self._device(model) != "cpu")
+            if model not in self._views:
+                self._new_models[model] = entry.parent
+        return self._answers[entry]
 
-    def _run(self, fits: Sequence[Fit]) -> list[Outcome | Failure]:
-        entries = [self._cache.entry(fit, self._device(fit)) for fit in fits]
-        results: dict[Path, Outcome | Failure] = {}
-        waiting: dict[Path, Fit] = {}
-        for fit, entry in zip(fits, entries, strict=True):
-            runs = self._resources is not None and self._resources.selected(fit.model)
-            if runs and self._resources and self._resources.fresh and entry not in self.asked:
-                # Deleted, so that an interrupted fresh run is not completed from old fits.
-                entry.unlink(missing_ok=True)
-                entry.with_suffix(".checkpoint").unlink(missing_ok=True)
-            self.asked.add(entry)
-            if entry in waiting:
-                self._reporter.finished(fit.model.full_name, cached=True)
-            elif found := results.get(entry) or self._cache.read(entry):
-                results[entry] = found
-                self.cached[fit.model] += 1
-                self._working.add(fit.model)
-                self._reporter.finished(fit.model.full_name, cached=True)
-            elif runs:
-                waiting[entry] = fit
-        for together in (True, False):
-            if self._resources and (
-                part := {entry: fit for entry, fit in waiting.items() if fit.model.shares_work == together}
-            ):
-                results.update(self._execute(self._resources, part, together))
-        return [results.get(entry) or _absent(entry) for entry in entries]
+    def _look_up(self, model: BenchmarkModel, entry: Path) -> Outcome | None:
+        if found := self._cache.read(entry):
+            self.cached[model] += 1
+            self._succeeded.add(model)
+            self._loop.post_to_caller(self._reporter.finished, model.full_name, True)
+        return found
 
-    def _device(self, fit: Fit) -> str:
-        return self._devices.get(fit.model.name, "cpu")
+    def _device(self, model: BenchmarkModel) -> str:
+        return self._devices.get(model.name, "cpu")
 
-    def _execute(
-        self, resources: Resources, fits: Mapping[Path, Fit], together: bool
-    ) -> Iterator[tuple[Path, Outcome | Failure]]:
-        models = {fit.model for fit in fits.values()}
-        views = {
-            one: tuple(
-                resources.files.mapped(view, resources.scratch, timeseries=one.config.traits.timeseries)
-                for view in one.views
-            )
-            for one in models
-        }
-        for folder in {entry.parent for entry in fits}:
+    async def _run_fits(self, resources: Resources, experiments: asyncio.Future[T]) -> None:
+        try:
+            while await self._gather_requests(resources, experiments):
+                is_first = not (self._running or self.ran)
+                while self._start_next(resources):
+                    pass
+                if is_first and self._running:
+                    await self._loop.run_in_caller(resources.meanwhile)
+                await self._collect_results()
+        finally:
+            for future in self._running:
+                future.cancel()
+
+    async def _gather_requests(self, resources: Resources, experiments: asyncio.Future[T]) -> bool:
+        """Lets every experiment ask for its next fits, so that a search keeps its worker. False once all have ended."""
+        await self._loop.idle()
+        while self._unselected:
+            while self._unselected:
+                entry = self._unselected.pop()
+                self._answers.pop(entry).set_result(_absent(entry))
+            await self._loop.idle()
+        while self._new_models and not experiments.done():
+            model, folder = self._new_models.popitem()
             folder.mkdir(parents=True, exist_ok=True)
-        submit, capacity = resources.pool.prepare(
-            Demand(
-                fits=len(fits),
-                together=together,
-                memory=max(one.memory for one in models),
-                cohort_bytes=max(sum(view.edges.stat().st_size for view in own) for own in views.values()),
-                on_gpu=any(self._devices.get(one.name, "cpu") != "cpu" for one in models),
-            )
-        )
-        running: dict[Future[Outcome | Failure], Job] = {}
-        for entry, fit in fits.items():
-            while len(running) >= capacity:
-                resources.meanwhile()
-                yield from self._collect(running, fits)
-            # A model that has only ever failed would waste the rest of its fits, each perhaps until its timeout.
-            if fit.model in self._working or self._failed[fit.model] < _GIVE_UP_AFTER:
-                device: Device = "cpu" if self._device(fit) == "cpu" else "gpu"
-                job = fit.job(views[fit.model], device, entry, resources.scratch / f"{fit.key}.log")
-                running[submit(job)] = job
-        while running:
-            resources.meanwhile()
-            yield from self._collect(running, fits)
+            self._views[model] = await self._loop.run_in_caller(partial(_write_views, model, resources))
+        return not experiments.done()
 
-    def _collect(
-        self, running: dict[Future[Outcome | Failure], Job], fits: Mapping[Path, Fit]
-    ) -> Iterator[tuple[Path, Outcome | Failure]]:
-        done, others = wait(running, 0.5, FIRST_COMPLETED)
-        for future in () if done else others:
-            if running[future].log.exists():
-                self._reporter.status(fits[running[future].result].model.full_name, running[future].read_status())
+    def _start_next(self, resources: Resources) -> bool:
+        """Whether a fit has left its queue."""
+        offers = ((queue, resources.pool.free_threads(queue, self._queues)) for queue in self._queues.by_priority())
+        queue, threads = next((offer for offer in offers if offer[1]), (None, 0))
+        if queue is None or self._loop.interrupted:
+            return False
+        queued = self._queues.take(queue)
+        fit, entry = queued.fit, queued.entry
+        # A model that has only ever failed would waste the rest of its fits, each perhaps until its timeout.
+        if fit.model not in self._succeeded and self._failed[fit.model] >= _GIVE_UP_AFTER:
+            self._answers.pop(entry).set_result(_absent(entry))
+            return True
+        log = resources.scratch / f"{fit.key}.log"
+        job = fit.job(self._views[fit.model], "gpu" if queue.on_gpu else "cpu", entry, log)
+        self._running[asyncio.wrap_future(resources.pool.start(queued, job, threads, self._queues))] = queued, job
+        self._queues.note_start(queued)
+        return True
+
+    async def _collect_results(self) -> None:
+        if not self._running:
+            return
+        done, _ = await asyncio.wait(
+            self._running, timeout=_SECONDS_BETWEEN_STATUSES, return_when=asyncio.FIRST_COMPLETED
+        )
         for future in done:
-            entry, result = running.pop(future).result, future.result()
-            fit = fits[entry]
-            if isinstance(result, Failure) and fit.fold.trial:
-                entry.with_suffix(".failed").touch()
-            if isinstance(result, Outcome):
-                self._working.add(fit.model)
-            elif not fit.fold.trial:
-                self._failed[fit.model] += 1
-            self.ran[fit.model] += 1
-            self._reporter.finished(fit.model.full_name, cached=False)
-            yield entry, result
+            self._finish(self._running.pop(future)[0], future.result())
+        if time.monotonic() - self._status_shown >= _SECONDS_BETWEEN_STATUSES:
+            self._status_shown = time.monotonic()
+            for job in (job for _, job in self._running.values() if job.log.exists()):
+                self._loop.post_to_caller(self._reporter.status, job.model, job.read_status())
+
+    def _finish(self, queued: QueuedFit, result: Outcome | Failure) -> None:
+        self._queues.note_end(queued)
+        if isinstance(result, Outcome):
+            self._succeeded.add(queued.model)
+        elif queued.fit.fold.trial:
+            queued.entry.with_suffix(".failed").touch()
+        else:
+            self._failed[queued.model] += 1
+        self.ran[queued.model] += 1
+        self._loop.post_to_caller(self._reporter.finished, queued.model.full_name, False)
+        self._answers.pop(queued.entry).set_result(result)
+
+
+def _write_views(model: BenchmarkModel, resources: Resources) -> tuple[MappedView, ...]:
+    timeseries = model.config.traits.timeseries
+    return tuple(resources.files.mapped(view, resources.scratch, timeseries=timeseries) for view in model.views)
 
 
 def _absent(entry: Path) -> Failure:

@@ -24,7 +24,6 @@ from ..interface.models import Target
 from ..registry.containment import streams_kept
 from ..registry.discovery import Registry
 from ..registry.sources import Project
-from ..running.inside import warm_up
 from ..running.worker import Worker
 from ..spec.keys import Benchmark, DatasetKeys, Split
 from .cohorts import FAMILY, HOLDOUT, Variant, simulate
@@ -76,8 +75,8 @@ class Trials:
 
     def start(self, worker: int) -> Worker:
         if worker not in self._workers:
-            self._workers[worker] = self._stack.enter_context(contextlib.closing(Worker(self._project, threads=1)))
-            self._workers[worker].submit(warm_up, self.model)
+            self._workers[worker] = self._stack.enter_context(contextlib.closing(Worker(self._project)))
+            self._workers[worker].warm_up(self.model)
         return self._workers[worker]
 
     def run(self, case: Case, worker: int = 0) -> Trial | Failure:
@@ -119,7 +118,7 @@ class Trials:
         fits = []
         for fit in planned:
             job = fit.job(self._mapped[cohort], "cpu", self._scratch / "fit.npz", self._scratch / "fit.log")
-            result = worker.run(job)
+            result = worker.start(job).result()
             if isinstance(result, Failure):
                 return result
             fits.append((fit, result))

@@ -1,8 +1,11 @@
+import json
 import os
 import time
 
 import psutil
 import pytest
+
+from harness.interface import machine
 
 SLOW = """
 import os, time
@@ -31,6 +34,62 @@ class Linear(harness.Predictor):
 @harness.hookimpl
 def harness_models():
     return {"slow": Slow}
+"""
+
+PACED = """
+import json, os, sys, time, types
+from pathlib import Path
+import threadpoolctl
+import harness
+
+class Paced(harness.Model):
+    label: str
+    trait: str = ""
+    until: dict[str, int] = {}
+    '''Each fit ends only once so many fits of these models have started.'''
+    gigabytes: int = 0
+    imports: str = ""
+    x: float = 0.0
+
+    @property
+    def traits(self):
+        return harness.Traits(**{self.trait: True} if self.trait else {})
+
+    def find_device(self, device):
+        return "gpu" if device != "cpu" else "cpu"
+
+    def memory(self, workload):
+        return self.gigabytes * 10**9
+
+    def fit(self, training):
+        if self.imports:
+            sys.modules.setdefault(self.imports, types.ModuleType(self.imports))
+        note = {
+            "process": os.getpid(),
+            "threads": training.threads,
+            "variable": int(os.environ["TF_NUM_INTRAOP_THREADS"]),
+            "blas": max(library["num_threads"] for library in threadpoolctl.threadpool_info()),
+            "device": training.device,
+            "gpu": os.environ.get("CUDA_VISIBLE_DEVICES"),
+        }
+        with open(f"{self.label}.jsonl", "a") as file:
+            print(json.dumps(note), file=file)
+        deadline = time.monotonic() + 60
+        while any(started(label) < count for label, count in self.until.items()):
+            assert time.monotonic() < deadline, "the other fits never started"
+            time.sleep(0.01)
+        return Fitted()
+
+def started(label):
+    return (file := Path(f"{label}.jsonl")).exists() and file.read_text().count("\\n")
+
+class Fitted(harness.Predictor):
+    def predict(self, connectomes):
+        return harness.Predictions(connectomes.edges[:, :1])
+
+@harness.hookimpl
+def harness_models():
+    return {"paced": Paced}
 """
 
 
@@ -86,6 +145,29 @@ class SlowStudy:
         return output
 
 
+class PacedStudy:
+    """A study whose fits note how they were run, and can wait for each other."""
+
+    def __init__(self, study):
+        self.study = study
+
+    def write(self, models, split="folds = 2", dataset=""):
+        """`models` has each one's keys, by name."""
+        tables = "".join(
+            f'[models.{name}]\nplugin = "paced"\nlabel = "{name}"\n{keys}\n' for name, keys in models.items()
+        )
+        benchmark = f'[benchmarks.b]\ntargets = "score"\nsplit = {{ {split} }}\n' + "seeds = 1" * ("test" in split)
+        return self.study.write(tables + benchmark, plugin=PACED, dataset=dataset)
+
+    def fits(self, label):
+        return [json.loads(line) for line in (self.study.folder / f"{label}.jsonl").read_text().splitlines()]
+
+    @staticmethod
+    def search(trials):
+        """One trial at a time, each a single fit."""
+        return f'tune = {{ trials = {trials}, batch = 1, inner = 1, method = "random", space.x = {{ low = 0.0, high = 1.0 }} }}'
+
+
 @pytest.fixture
 def two_gpus(tmp_path, monkeypatch):
     """A simulated driver, for this process and those that it starts."""
@@ -93,6 +175,14 @@ def two_gpus(tmp_path, monkeypatch):
     driver.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    machine.visible_gpus.cache_clear()
+    yield
+    machine.visible_gpus.cache_clear()
+
+
+@pytest.fixture
+def paced(study):
+    return PacedStudy(study)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -122,3 +123,52 @@ def test_memory_is_judged_by_the_workers_and_not_by_the_submitting_machine(study
         harness.InputError, match=r'--cluster: one fit of the model "large" needs about 1,000,000\.3 GB'
     ):
         study.write(tables % 1e15, plugin=LARGE).bench(cluster=address)
+
+
+def test_a_search_ends_while_a_slow_model_has_many_fits_waiting(paced, dask):
+    address, _ = dask(2)
+    study = paced.write({"slow": "until.quick = 18", "quick": paced.search(2)}, "folds = 6")
+    results = study.bench(cluster=address)
+    assert (results.fits_run, results.failures) == (24, ())
+
+
+def test_a_lost_scheduler_is_one_clear_error(slow, dask, monkeypatch, caplog):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    address, _ = dask(1)
+    (scheduler,) = [one for one in psutil.Process().children() if "scheduler" in one.cmdline()]
+    threading.Thread(target=lambda: (slow.wait_for_fits(1), scheduler.kill())).start()
+    with pytest.raises(harness.InputError, match="the cluster was lost") as caught:
+        slow.write(600).bench(cluster=address)
+    assert len(caught.value.faults) == 1
+    assert not [record for record in caplog.records if record.name in ("asyncio", "concurrent.futures")]
+
+
+SETTING = """
+import os
+import harness
+
+class Same(harness.Transform):
+    @property
+    def traits(self):
+        return harness.Traits(environment=tuple(os.environ.get("SETTING", "").split()))
+
+    def estimate(self, training):
+        return {}
+
+    def apply(self, state, connectomes):
+        return connectomes.edges
+
+@harness.hookimpl
+def harness_transforms():
+    return {"same": Same}
+"""
+
+
+def test_a_worker_where_a_transform_has_another_environment_is_refused(study, dask, monkeypatch):
+    address, _ = dask(1, SETTING="one")
+    study.write('[models.mean]\ntransform = "same"\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 2', plugin=SETTING)
+    monkeypatch.setenv("SETTING", "one")
+    assert study.bench(cluster=address).fits_run == 2
+    monkeypatch.setenv("SETTING", "one two")
+    with pytest.raises(harness.InputError, match='other code or settings for "mean"'):
+        study.bench(cluster=address)

@@ -37,7 +37,7 @@ def harness_models():
 REASONS = {
     "raises": "ValueError: no luck",
     "exits": "SystemExit",
-    "quits": "exited with EXIT(4)",
+    "quits": "exited with status 4",
     "killed": "SIGKILL",
     "crashes": "SIGSEGV",
     "hangs": "passed its timeout of 2 s",
@@ -62,7 +62,8 @@ def test_each_kind_of_failure_is_shown_logged_and_tried_again(study, two_cores):
         assert models[fault]["status"] == "failed"
         assert reason in models[fault]["reason"]
         assert reason in page
-    assert 'local.py", line' in (study.results / "logs" / "b.raises.log").read_text()
+    for fault in ("raises", "hangs"):
+        assert 'local.py", line' in (study.results / "logs" / f"b.{fault}.log").read_text()
 
     (study.folder / "mended").touch()
     results = study.bench()

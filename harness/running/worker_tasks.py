@@ -1,11 +1,9 @@
-"""What happens inside a worker process."""
+"""The functions that the main process calls in a worker."""
 
 import contextlib
 import errno
 import faulthandler
 import os
-import signal
-import threading
 import time
 import traceback
 from collections.abc import Iterator
@@ -23,9 +21,8 @@ from ..interface.limits import memory_limit
 from ..interface.models import Device, Epoch
 from ..registry.code import Code
 from ..registry.containment import streams_kept
-from ..registry.sources import Project
-from . import children
-from .loaded_code import LoadedCode
+from .loaded_code import LoadedCode, NeedsNewProcess
+from .thread_limits import ThreadLimits
 from .timing import FairClock
 
 _CHANGED = "its code changed while the run was under way, so its fits were not cached. Run again"
@@ -34,21 +31,20 @@ _CHANGED = "its code changed while the run was under way, so its fits were not c
 _clock, _loaded = FairClock(), LoadedCode()
 _fitter = Fitter(_clock)
 _imported: set[tuple[Code, str]] = set()
-_for_life = contextlib.ExitStack()
+_threads = ThreadLimits()
+_first_bytes: list[int] = []
+"""The memory that this process held after its first fit."""
 
 
-def start(project: Project, parent: int) -> None:
-    import loky.process_executor
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
-    children.lead_group()
-    with Path(os.devnull).open("wb") as sink:
-        _redirect(sink.fileno())
+def prepare(threads: int) -> None:
+    """Call it first, with the number of threads that the process was started with."""
+    _threads.current = threads
     _clock.stop_during_imports()
-    threading.Thread(target=_leave_with, args=[parent, os.environ[children.MARK]], daemon=True).start()
-    _for_life.enter_context(project.entered())
-    # loky takes 300 MB of growth for a leak and restarts the worker, which would discard the work that folds share.
-    loky.process_executor._MAX_MEMORY_LEAK_SIZE = memory_limit() // 2
+
+
+def timeout_file(job: Job) -> Path:
+    """It stays empty unless the fit passes its timeout, and then says what the fit was doing."""
+    return job.log.with_suffix(".timeout")
 
 
 def warm_up(config: ModelConfig) -> None:
@@ -65,22 +61,24 @@ def find_device(config: ModelConfig, device: Device) -> str:
 
 
 def differs(config: ModelConfig) -> bool:
-    """Whether this process would run other code than the main process fingerprinted."""
+    """Whether this process has other code, or another `Traits.environment`, than the main process found."""
     with _serving(config):
-        environment = next(config.extremes()).make_model().traits.environment
-    return _fingerprint(config.code) != config.code_fingerprint or not set(environment) <= set(
-        config.traits.environment
-    )
+        made = [one for extreme in config.extremes() for one in (extreme.make_model(), *extreme.make_transforms())]
+        environment = {part for one in made for part in one.traits.environment}
+    return _fingerprint(config.code) != config.code_fingerprint or environment != set(config.traits.environment)
 
 
 def execute(job: Job, threads: int) -> Outcome | Failure:
-    """Run a job and cache its outcome. Only trouble with the disk is raised, and `HoldsOtherCode`."""
+    """Run a job and cache its outcome. Only trouble with the disk is raised, and `NeedsNewProcess`."""
     with _serving(job.config):
         _loaded.check_unshared()
+        _check_for_leak()
+        threads = _threads.apply(threads, job.config)
         with _logged(job.log) as log, _loaded.guarding(job.checkpoint):
             result = _fit(job, threads, log)
         local_code = _loaded.digests
     if isinstance(result, Outcome):
+        _threads.note_time(job.config, result.seconds)
         # After the fit, since that is when lazy imports have been read.
         if _fingerprint(job.config.code) == job.config.code_fingerprint:
             write_outcome(job.result, replace(result, local_code=local_code))
@@ -101,11 +99,9 @@ def _fit(job: Job, threads: int, log: TextIO) -> Outcome | Failure:
     try:
         with streams_kept():
             _import_libraries(job)
-            if job.config.timeout:
-                # A thread outside Python, so that it also ends a fit that is stuck in compiled code.
-                faulthandler.dump_traceback_later(job.config.timeout, file=log, exit=True)
             _clock.model = repr(job.model)
-            return _fitter.run(job, threads, show)
+            with _timeout(job):
+                return _fitter.run(job, threads, show)
     except BaseException as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -114,8 +110,29 @@ def _fit(job: Job, threads: int, log: TextIO) -> Outcome | Failure:
         return Failure(
             f"{error}" if bare else f"{type(error).__name__}: {error}", ours=isinstance(error, ContractError)
         )
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+
+
+@contextlib.contextmanager
+def _timeout(job: Job) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if job.config.timeout:
+            file = stack.enter_context(timeout_file(job).open("wb"))
+            # A thread outside Python, so that it also ends a fit that is stuck in compiled code.
+            faulthandler.dump_traceback_later(job.config.timeout, file=file, exit=True)
+            stack.callback(faulthandler.cancel_dump_traceback_later)
+        yield
+
+
+def _check_for_leak() -> None:
+    """A library that keeps memory from each fit would in the end take the whole machine's."""
+    if _imported:
+        import psutil
+
+        memory = psutil.Process().memory_info()
+        held = memory.rss - getattr(memory, "shared", 0)
+        _first_bytes[:] = _first_bytes or [held]
+        if held - _first_bytes[0] > memory_limit() // 2:
+            raise NeedsNewProcess
 
 
 @contextlib.contextmanager
@@ -128,7 +145,7 @@ def _serving(config: ModelConfig) -> Iterator[None]:
 def _logged(path: Path) -> Iterator[TextIO]:
     """The log is closed afterwards, since Windows deletes no open file. Use it within `streams_kept`."""
     with path.open("w", encoding="utf-8", errors="backslashreplace") as log:
-        _redirect(log.fileno())
+        redirect_output(log.fileno())
         faulthandler.enable(log)
         try:
             yield log
@@ -150,16 +167,6 @@ def _fingerprint(code: Code) -> str:
     return code.fingerprint()
 
 
-def _redirect(descriptor: int) -> None:
+def redirect_output(descriptor: int) -> None:
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
-
-
-def _leave_with(parent: int, mark: str) -> None:
-    """A killed main process cannot stop its workers, so they watch it."""
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    try:
-        children.end_children(os.getpid(), mark)
-    finally:
-        os._exit(1)
