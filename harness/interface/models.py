@@ -25,8 +25,8 @@ class Target:
 
     Attributes:
         name: The name of its column.
-        classes: The class labels in sorted order, but with the `positive` one last, or nothing if the target is continuous. A class is coded by its
-            position here.
+        classes: The class labels in sorted order, but with the `positive` one last. It is empty if the target is
+            continuous. A class is coded by its position here.
     """
 
     name: str

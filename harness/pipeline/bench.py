@@ -62,7 +62,7 @@ def run_study(
         with contextlib.closing(pool):
             cache, counts = open_cache(study, results), study.fit_counts
             resources = Resources(pool, study.files, scratch, settings.selects, settings.fresh, _import_writers)
-            runner = Runner(cache, find_devices(counts, pool, settings.device), reporter, resources)
+            runner = Runner(cache, find_devices(study.all_models, pool, settings.device), reporter, resources)
             for datasets in {benchmark.sample.datasets for benchmark in study.benchmarks}:
                 cache.purge_withdrawn(datasets)
                 people = [one for name in datasets for one in study.datasets[name].people]
@@ -89,7 +89,7 @@ def _get_ready(results: ResultsFolder, pool: LocalPool | None, models: Sequence[
 def _connect(address: str, settings: Settings, study: Study, scratch: Path, reporter: Reporter) -> Pool:
     from ..running.cluster import ClusterPool
 
-    fitted = [model for model in study.fit_counts if model.columns and settings.selects(model)]
+    fitted = [model for model in study.all_models if model.columns and settings.selects(model)]
     with contextlib.ExitStack() as on_fault:
         pool = ClusterPool(address, study.spec.project, scratch, reporter.say, settings.device)
         on_fault.callback(pool.close)

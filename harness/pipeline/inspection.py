@@ -34,11 +34,12 @@ def check(file: Path, out: Path | None, reporter: Reporter) -> Checked:
         results.check_writable(faults, saves_models=spec.saves_models)
         study = plan_study(spec, faults, results, reporter)
         with contextlib.closing(LocalPool(spec.project, 1)) as pool:
-            runner = Runner(open_cache(study, results), find_devices(study.fit_counts, pool, "auto"), Reporter())
+            runner = Runner(open_cache(study, results), find_devices(study.all_models, pool, "auto"), Reporter())
         fits = study.fit_counts
         for found in runner.complete(study.fit_all) if results.cache.exists() else ():
             fits[found.model] -= found.unneeded
-        return Checked(study, fits, runner.cached)
+        cached = {model: sum(runner.cached[one] for one in model.with_all_members()) for model in fits}
+        return Checked(study, fits, cached)
 
 
 def clean(file: Path, out: Path | None, reporter: Reporter) -> tuple[int, int]:
@@ -67,7 +68,7 @@ def _in_use(file: Path, results: ResultsFolder, reporter: Reporter) -> tuple[set
     with open_file(file, reporter) as (spec, faults):
         study = plan_study(spec, faults, results, reporter, fits_here=False, held=True)
         cache, used = open_cache(study, results), set[Path]()
-        networks = [one.name for one in study.fit_counts if one.config.traits.uses_device]
+        networks = [one.name for one in study.all_models if one.config.traits.uses_device]
         for device in cache.devices():
             runner = Runner(cache, dict.fromkeys(networks, device), Reporter())
             runner.complete(study.fit_all)

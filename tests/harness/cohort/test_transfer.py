@@ -30,9 +30,13 @@ def new(study):
 def test_rename_and_recode_give_the_predictions_of_a_clean_table(study):
     edges, table = study.simulate(40, 8, 1, "T")
     clean = study.write(study.save(edges, table, "new") + TRANSFER).bench().predictions
-    table = table.assign(DX=table["illness"].map({"yes": 1, "no": 2}), IQ=table["score"], score=0).drop(columns="illness")
+    table = table.assign(DX=table["illness"].map({"yes": 1, "no": 2}), IQ=table["score"], score=0).drop(
+        columns="illness"
+    )
     keys = 'rename = { score = "IQ", illness = "DX" }\nrecode.DX = { 1 = "yes", 2 = "no", 3 = "unknown" }\n'
-    pd.testing.assert_frame_equal(study.write(study.save(edges, table, "new") + keys + TRANSFER).bench().predictions, clean)
+    pd.testing.assert_frame_equal(
+        study.write(study.save(edges, table, "new") + keys + TRANSFER).bench().predictions, clean
+    )
 
 
 def test_labels_are_recoded_all_at_once_after_missing_values_are_removed(study):

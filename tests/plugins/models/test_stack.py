@@ -94,7 +94,9 @@ def test_no_group_straddles_a_nested_fold_and_nobody_is_predicted_by_a_fit_that_
 
 
 def test_classes_follow_the_member_that_knows_them(study):
-    scores = run(study, 'targets = ["illness", "kind"]\nsplit.folds = 5').scores.set_index(["metric", "target", "model"])
+    scores = run(study, 'targets = ["illness", "kind"]\nsplit.folds = 5').scores.set_index(
+        ["metric", "target", "model"]
+    )
     for target in ("illness", "kind"):
         for metric in ("auc", "balanced-accuracy"):
             value = scores["value"][metric, target]
@@ -113,7 +115,9 @@ def test_permutations_at_once_equal_those_one_at_a_time(study, monkeypatch):
 
 def test_a_saved_stack_predicts_as_it_does_for_another_cohort(study):
     abroad = study.save(*study.simulate(40, seed=1, prefix="T"), "abroad")
-    keys = 'targets = ["score", "other"]\nconfounds = "sex"\ntest_dataset = "abroad"\nsave = "stack"\nmodels = "stack"\n'
+    keys = (
+        'targets = ["score", "other"]\nconfounds = "sex"\ntest_dataset = "abroad"\nsave = "stack"\nmodels = "stack"\n'
+    )
     tested = run(study, keys + abroad, 'transform = "tangent"\n' + STACK).predictions
     done = study.command("predict", study.results / "models" / "b" / "stack", study.file, "--dataset", "abroad")
     both = tested.merge(pd.read_csv(io.StringIO(done.stdout)), on=["subject", "target"])
