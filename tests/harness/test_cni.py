@@ -57,3 +57,14 @@ def test_each_view_of_the_guide_equals_a_plain_refit(cni, tmp_path):
             rows = results.predictions.query("model == @model.name and fold == @chosen.fold").sort_values("subject")
             expected = plain_krr(edges, ages.to_numpy(), ages.index.isin(rows["subject"]), chosen.value)
             np.testing.assert_allclose(rows["predicted"], expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Near copies")
+def test_a_model_trained_on_abide_is_tested_on_cnis_age(cni, tmp_path, monkeypatch):
+    if not os.environ.get("HARNESS_ABIDE_SERIES"):
+        pytest.skip("set HARNESS_ABIDE_SERIES to an ABIDE_pcp folder with the time series")
+    monkeypatch.setenv("ABIDE_SERIES", str(Path(os.environ["HARNESS_ABIDE_SERIES"]).resolve()))
+    results = harness.bench(DOCS.parent / "examples" / "abide-to-cni.toml", out=tmp_path)
+    (score,) = results.scores.query("model == 'krr' and metric == 'r'").itertuples()
+    assert score.subjects == 200
+    assert score.low > 0
