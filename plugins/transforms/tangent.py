@@ -39,6 +39,9 @@ class Tangent(Transform):
         with _one_thread():
             mean = sum(self._shrunk(training), np.zeros((training.regions, training.regions))) / len(training)
             whitening, step, previous = _function_of(mean, lambda values: values**-0.5), 1.0, None
+            # Two cheap steps come so close that the first exact gradient is mostly the last.
+            for nodes in (2, 3):
+                whitening = _function_of(-self._rough_gradient(whitening, training, nodes) / 2, np.exp) @ whitening
             for _ in range(_MOST_STEPS):
                 gradient = sum(self._logarithms(whitening, training), np.zeros_like(mean)) / len(training)
                 if previous is not None:
@@ -85,6 +88,26 @@ class Tangent(Transform):
             if values[0] <= 0:
                 raise self._not_positive_definite(connectomes[[row]])
             yield (vectors * np.log(values)) @ vectors.T
+
+    def _rough_gradient(self, whitening: Floats, training: Connectomes, nodes: int) -> Floats:
+        """About the mean of `_logarithms`, from inverses, which each take a sixth of the time.
+
+        It is Gauss and Legendre's rule for log X, the integral from 0 to 1 of I/t - (X + (1/t - 1) I)^-1 / t^2
+        (Dieci et al., 1996). With X = W C W', each inverse needs only C and the present mean.
+        """
+        points, weights = np.polynomial.legendre.leggauss(nodes)
+        points, weights = (points + 1) / 2, weights / 2
+        root = np.linalg.inv(whitening)
+        shifts = np.multiply.outer(1 / points - 1, root @ root.T).astype(self._precision)
+        sums = np.zeros(shifts.shape)
+        for row, matrix in enumerate(self._shrunk(training)):
+            for total, shift in zip(sums, shifts, strict=True):
+                factor, failed = _lapack("potrf", matrix + shift)
+                if failed:
+                    raise self._not_positive_definite(training[[row]])
+                total += _lapack("potri", factor.T)[0].T
+        lower = np.tril(np.tensordot(weights / points**2, sums, 1)) / len(training)
+        return np.sum(weights / points) * np.eye(len(root)) - root.T @ (lower + np.tril(lower, -1).T) @ root
 
     def _not_positive_definite(self, faulty: Connectomes) -> InputError:
         shrunk = min(np.linalg.eigvalsh(matrix)[0] for matrix in self._shrunk(faulty))
