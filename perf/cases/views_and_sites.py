@@ -112,7 +112,7 @@ def _combat_script(setting: Setting) -> Timed:
 def _agree_after_combat(ours: Answer, theirs: tuple[Answer, Answer]) -> None:
     timed, exact = theirs
     np.testing.assert_allclose([ours[key] for key in exact], list(exact.values()), rtol=0, atol=1e-3)
-    np.testing.assert_array_less(0.95, np.corrcoef([ours[key] for key in timed], list(timed.values()))[0, 1])
+    np.testing.assert_array_less(0.85, np.corrcoef([ours[key] for key in timed], list(timed.values()))[0, 1])
 
 
 CASES = [

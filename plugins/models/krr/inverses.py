@@ -152,6 +152,6 @@ class Banded:
             start, stop = stop, stop + len(basis)
             scaled = (left[:, span] * basis[:, None]).reshape(-1, basis.shape[1])
             np.matmul(scaled, right[:, span].T, out=terms[start:stop].reshape(len(scaled), -1))
-        mixed = np.multiply.outer(self._least_gains, plain)
+        mixed: Floats = np.multiply.outer(self._least_gains, plain)
         mixed += (self._mixing @ terms).reshape(mixed.shape)
         return mixed

@@ -82,6 +82,12 @@ def published(folder):
     return json.dumps(json.loads((folder / "results/leaderboard/leaderboard.json").read_text()))
 
 
+def mean_weight(folder, model, view):
+    models = json.loads((folder / "results/subjects/run.json").read_text())["benchmarks"][0]["models"]
+    (chosen,) = (one["chosen"] for one in models if one["name"] == model)
+    return np.mean([one["value"] for one in chosen if one["option"] == f"weights.{view}"])
+
+
 def assert_same_predictions(one, other, query):
     one, other = one.query(query), other.query(query)
     assert set(one["model"]) == set(MODELS)
@@ -100,6 +106,26 @@ def test_views_with_separate_signals_beat_one_and_their_weights_are_published(un
     r = results.scores.query("metric == 'r'").set_index("model")["value"]
     assert min(r["search"], r["mixed"]) > max(0.8, r["combat"] + 0.1)
     assert all(f'"{option}"' in published(folder) for option in ("weights.a", "weights.table", "kernel.table"))
+
+
+def test_on_simulated_views_the_search_finds_the_signal_and_adds_its_parts(tmp_path, thorough):
+    if not thorough:
+        pytest.skip("`make accept` runs it, and test_krr_kernels.py has the quick form")
+    (tmp_path / "benchmarks.toml").write_text("""
+        datasets.simulated.subjects = 600
+        datasets.simulated.views.full = {}
+        datasets.simulated.views.first = { couplings = ["AD"], draw = 1 }
+        datasets.simulated.views.second = { couplings = ["BD"], draw = 2 }
+        datasets.simulated.views.empty = { couplings = [], draw = 3 }
+        datasets.simulated.views.blank = { couplings = [], draw = 4 }
+        models.krr.each.view = ["first", "second"]
+        models.both = { plugin = "krr", view = ["first", "second"], weights = "search" }
+        models.three = { plugin = "krr", view = ["empty", "full", "blank"], weights = "search" }
+        benchmarks.b = { targets = "score_1", groups = "family" }
+    """)
+    r = harness.bench(tmp_path / "benchmarks.toml").scores.query("metric == 'r'").set_index("model")["value"]
+    assert r["both"] > 0.05 + max(r["krr[first]"], r["krr[second]"])
+    assert mean_weight(tmp_path, "three", "full") > 0.7
 
 
 def test_a_test_subjects_target_changes_no_prediction_in_that_fold(untouched, tmp_path):
@@ -133,9 +159,7 @@ def test_the_weights_are_not_chosen_by_family_resemblance(tmp_path):
     weights = []
     for groups in ('groups = "family"', ""):
         bench(tmp_path, views, people, f'[benchmarks.b]\ntargets = "score"\nsplit.folds = 10\n{groups}', ["search"])
-        run = json.loads((tmp_path / "results/subjects/run.json").read_text())
-        chosen = run["benchmarks"][0]["models"][0]["chosen"]
-        weights.append(np.mean([one["value"] for one in chosen if one["option"] == "weights.b"]))
+        weights.append(mean_weight(tmp_path, "search", "b"))
     assert weights[0] < 0.3 < 0.5 < weights[1]
 
 
