@@ -21,7 +21,7 @@ from harness import (
 )
 
 from ..classes import Criterion
-from .fitting import Settings, fit
+from .fitting import FitOptions, fit
 from .kernels import FEWEST_TO_CORRELATE, KernelName, estimate_kernel
 from .mixtures import Mixture, Weights, searched_weights, views_of
 from .predictor import KernelPredictor
@@ -82,7 +82,7 @@ class KRR(Model):
         parts = views_of(training.connectomes, kernels)
         mixtures = [Mixture(parts, weights) for weights in self._candidates(len(views))]
         lambdas = np.unique(np.array(self.lambdas, float))
-        predictor = fit(training, mixtures, Settings(lambdas, self.intercept, self.select, self.threshold))
+        predictor = fit(training, mixtures, FitOptions(lambdas, self.intercept, self.select, self.threshold))
         if self.kernel == "auto":
             linear = [name for name, kernel in zip(views, kernels, strict=True) if kernel.name == "linear"]
             predictor.chosen += tuple(Choice(f"kernel.{name}" if name else "kernel", "linear") for name in linear)

@@ -15,7 +15,7 @@ import numpy as np
 
 from harness import Floats, Indices, Training
 
-from .inverses import Inverses, Spectrum, Stored
+from .inverses import Inverses, Spectrum, WholeInverses
 from .mixtures import Mixture
 from .problems import Path, Problem, Solution
 from .sharing import storable
@@ -50,7 +50,7 @@ class _Remaining(NamedTuple):
         folds, blocks = [], []
         for fold, block in zip(self.folds, self.blocks, strict=True):
             if len(kept := np.flatnonzero(stays[fold])) < len(fold):
-                fold, block = fold[kept], Stored(block).block(kept)
+                fold, block = fold[kept], WholeInverses(block).block(kept)
             if len(fold):
                 folds.append(fold)
                 blocks.append(_less(block, part := factor.take(fold, axis=1), part.mT))
@@ -178,7 +178,7 @@ class Blocks:
         layout, count = self.layout, len(self.spectrum.nodes.lambdas)
         each = layout.size * max(len(layout.outside), layout.fold_size, columns)
         if (stored := self.stored) is not None:
-            return lambda some: Stored(stored[some]), _TASK_VALUES // each
+            return lambda some: WholeInverses(stored[some]), _TASK_VALUES // each
         if not _has_bands(count, each):
             return self.spectrum.factored, _TASK_VALUES // each
         remembers = layout.shared and storable(layout.candidates * count * layout.size * layout.fold_size)

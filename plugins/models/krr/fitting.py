@@ -20,7 +20,7 @@ from .solvers import quicker_solvers
 from .threads import side_by_side
 
 
-class Settings(NamedTuple):
+class FitOptions(NamedTuple):
     lambdas: Floats
     """They ascend."""
     intercept: bool
@@ -43,13 +43,13 @@ class _KernelFit(NamedTuple):
     """Infinite where no λ has a unique solution."""
 
 
-def fit(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> KernelPredictor:
+def fit(training: Training, mixtures: Sequence[Mixture], options: FitOptions) -> KernelPredictor:
     """Each target takes the mixture with the least inner loss. A tie goes to the earlier one."""
-    fits = _fit_kernels(training, mixtures, settings)
+    fits = _fit_kernels(training, mixtures, options)
     losses = np.array([each.losses for each in fits])
     if np.isinf(losses).all(axis=0).any():
         raise InputError(
-            f"the kernel is singular, so λ = {settings.lambdas[-1]:g} has no unique solution. Add a larger value.",
+            f"the kernel is singular, so λ = {options.lambdas[-1]:g} has no unique solution. Add a larger value.",
             key="lambdas",
         )
     winners = losses.argmin(axis=0)
@@ -61,28 +61,28 @@ def fit(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> 
         _picked([each.offsets for each in fits], by_column),
         _picked([each.thresholds for each in fits], winners),
         (
-            *_lambda_choices(training, _picked([each.lambdas for each in fits], winners), settings.lambdas),
+            *_lambda_choices(training, _picked([each.lambdas for each in fits], winners), options.lambdas),
             *_weight_choices(training, [fits[winner].kernel for winner in winners]),
         ),
     )
 
 
-def _fit_kernels(training: Training, mixtures: Sequence[Mixture], settings: Settings) -> list[_KernelFit]:
+def _fit_kernels(training: Training, mixtures: Sequence[Mixture], options: FitOptions) -> list[_KernelFit]:
     """In the order of `mixtures`, less those that can be no target's best."""
     patterns = [targets for _, targets in missing_patterns(~np.isnan(training.values))]
     missing = np.isnan(training.values[:, [pattern[0] for pattern in patterns]][training.final]).sum(axis=0)
     at_once = min(len(mixtures), kernels_at_once(len(training.final), training.threads))
     makers = quicker_solvers(
-        training, mixtures, settings.lambdas, settings.intercept, missing.tolist(), training.threads // at_once
+        training, mixtures, options.lambdas, options.intercept, missing.tolist(), training.threads // at_once
     )
-    fit_kernel = partial(_fit_kernel, training, patterns, settings)
-    if len(mixtures) > 1 and settings.select == "mse" and can_share(training.connectomes, mixtures):
+    fit_kernel = partial(_fit_kernel, training, patterns, options)
+    if len(mixtures) > 1 and options.select == "mse" and can_share(training.connectomes, mixtures):
         solvers = shortlisted(training, [make() for make in makers], patterns, at_once)
         return side_by_side(fit_kernel, solvers, at_once)
     return side_by_side(lambda make: fit_kernel(make()), makers, at_once)
 
 
-def _fit_kernel(training: Training, patterns: list[list[int]], settings: Settings, solver: Solver) -> _KernelFit:
+def _fit_kernel(training: Training, patterns: list[list[int]], options: FitOptions, solver: Solver) -> _KernelFit:
     slices = [span for _, span in spans(training.targets)]
     coefficients = np.zeros((int(solver.kernel.width) if solver.primal else len(training.connectomes), slices[-1].stop))
     offsets, cuts, chosen = np.zeros(slices[-1].stop), np.zeros(len(slices)), np.zeros(len(slices))
@@ -91,14 +91,14 @@ def _fit_kernel(training: Training, patterns: list[list[int]], settings: Setting
         for problem, path in zip(batch, solver.paths(batch), strict=True):
             if not path.regular.any():
                 continue
-            best, losses[problem.targets] = best_lambdas(problem, path, settings.select)
+            best, losses[problem.targets] = best_lambdas(problem, path, options.select)
             solution = path.solution(best[problem.owners])
             columns = np.r_[tuple(slices[target] for target in problem.targets)]
             coefficients[:, columns], offsets[columns] = solution.coefficients, solution.offsets + problem.means
             chosen[problem.targets] = solver.lambdas[best]
             two_classes = np.array([len(training.targets[target].classes) == 2 for target in problem.targets])
             if two_classes.any():
-                found = thresholds(problem, path, best, two_classes, settings.criterion, settings.intercept)
+                found = thresholds(problem, path, best, two_classes, options.criterion, options.intercept)
                 cuts[problem.targets[two_classes]] = found
     return _KernelFit(solver.kernel, solver.primal, coefficients, offsets, cuts, chosen, losses)
 

@@ -36,7 +36,7 @@ class Spectrum:
     given_nodes: Nodes | None = None
     tolerance: float = TOLERANCE
     """For P at the nodes."""
-    _banded: dict[tuple[int, int], "Banded"] = field(default_factory=dict)
+    _banded: dict[tuple[int, int], "BandedInverses"] = field(default_factory=dict)
 
     @classmethod
     def of(cls, kernel: Floats, lambdas: Floats, intercept: bool) -> "Spectrum":
@@ -62,16 +62,16 @@ class Spectrum:
     def at(self, lambdas: Floats) -> "Spectrum":
         return Spectrum(self.values, self.vectors, lambdas)
 
-    def factored(self, nodes: slice) -> "Factored":
-        return Factored(self.vectors, 1 / (self.values + self.nodes.lambdas[nodes, None]))
+    def factored(self, nodes: slice) -> "FactoredInverses":
+        return FactoredInverses(self.vectors, 1 / (self.values + self.nodes.lambdas[nodes, None]))
 
-    def banded(self, nodes: slice, remembers: bool) -> "Banded":
+    def banded(self, nodes: slice, remembers: bool) -> "BandedInverses":
         """If it `remembers`, later folds get the same object, with the blocks that it has formed."""
-        made = self._banded.get(key := (nodes.start, nodes.stop)) or Banded(self, self.nodes.lambdas[nodes])
+        made = self._banded.get(key := (nodes.start, nodes.stop)) or BandedInverses(self, self.nodes.lambdas[nodes])
         return self._banded.setdefault(key, made) if remembers else made
 
 
-class Stored(NamedTuple):
+class WholeInverses(NamedTuple):
     """Whole matrices: the quickest to read, where many folds repay forming them."""
 
     matrices: Floats
@@ -89,7 +89,7 @@ class Stored(NamedTuple):
         return (self.matrices.reshape(-1, size) @ y).reshape(count, size, -1)
 
 
-class Factored(NamedTuple):
+class FactoredInverses(NamedTuple):
     """P = V diag(gains) V', for a cohort so large that only a few λ are taken at once."""
 
     vectors: Floats
@@ -106,8 +106,8 @@ class Factored(NamedTuple):
         return self.vectors @ (self.gains[:, :, None] * (self.vectors.T @ y))
 
 
-class Banded:
-    """P at many λ as mixtures of a few products, which takes a third of the work of `Factored`.
+class BandedInverses:
+    """P at many λ as mixtures of a few products, which takes a third of the work of `FactoredInverses`.
 
     With t the largest eigenvalue, 1 / (s + λ) = (1 + (t - s) / (s + λ)) / (t + λ). The first term gives V V', which
     is known. Only the second is approximated, so the small predictions of a large λ keep their relative accuracy.
