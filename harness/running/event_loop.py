@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import selectors
 import threading
 from collections import deque
@@ -23,13 +24,12 @@ class EventLoop(asyncio.SelectorEventLoop):
         super().__init__(self._idle_selector)
         self._for_caller: deque[Callable[[], object]] = deque()
         self._wake_caller = threading.Event()
-        self.interrupted = False
-        """Whether the caller has given up. Work that keeps the loop busy for long must check it."""
+        self._caller_left = False
 
     def run_in_thread(self, main: Callable[[], Awaitable[T]]) -> T:
         result: Future[T] = Future()
-        task = self.create_task(_settle(main, result))
-        thread = threading.Thread(target=self._run_and_close, args=[task], name="harness", daemon=True)
+        run = partial(contextvars.copy_context().run, self._run_and_close, main, result)
+        thread = threading.Thread(target=run, name="harness", daemon=True)
         thread.start()
         try:
             while not result.done() or self._for_caller:
@@ -39,10 +39,15 @@ class EventLoop(asyncio.SelectorEventLoop):
                     self._wake_caller.clear()
             return result.result()
         finally:
-            self.interrupted = True
+            self._caller_left = True
             with contextlib.suppress(RuntimeError):  # It has closed already.
-                self.call_soon_threadsafe(task.cancel)
+                self.call_soon_threadsafe(self.stop)
             thread.join()
+
+    def check_not_interrupted(self) -> None:
+        """Call it often. It ends the loop at once, while `stop` waits for every coroutine that is ready to run."""
+        if self._caller_left:
+            raise KeyboardInterrupt
 
     def post_to_caller(self, function: Callable[..., object], *arguments: object) -> None:
         """The calling thread runs these in order, several at a time, since waking it for each would be slow."""
@@ -60,17 +65,17 @@ class EventLoop(asyncio.SelectorEventLoop):
         self._idle_selector.waiting.append(future := self.create_future())
         return future
 
-    def run_forever(self) -> None:
-        # A plugin's `sys.exit` stops the loop, but also stays in its task, from where it reaches the caller.
-        while True:
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                return super().run_forever()
-
-    def _run_and_close(self, task: asyncio.Task[None]) -> None:
-        with asyncio.Runner(loop_factory=lambda: self) as runner:  # It cancels the tasks that are left.
-            runner.run(asyncio.wait([task]))
-            self._wake_caller.set()
-            self.set_exception_handler(lambda loop, error: None)  # The caller gets the first error alone.
+    def _run_and_close(self, main: Callable[[], Awaitable[T]], result: Future[T]) -> None:
+        try:
+            result.set_result(self.run_until_complete(main()))
+        except BaseException as error:
+            result.set_exception(error)
+        self._wake_caller.set()
+        # The caller gets the first error alone. Tasks that are left are closed, since cancelling many takes long.
+        self.set_exception_handler(lambda loop, error: None)
+        for coroutine in filter(None, (task.get_coro() for task in asyncio.all_tasks(self))):
+            coroutine.close()
+        self.close()
 
 
 class _IdleSelector(selectors.DefaultSelector):
@@ -81,15 +86,7 @@ class _IdleSelector(selectors.DefaultSelector):
         self.waiting: list[asyncio.Future[None]] = []
 
     def select(self, timeout: float | None = None) -> Any:
-        while timeout != 0 and self.waiting:
-            if not (future := self.waiting.pop()).cancelled():
-                future.set_result(None)
-                timeout = 0
+        if timeout != 0 and self.waiting:
+            self.waiting.pop().set_result(None)
+            timeout = 0
         return super().select(timeout)
-
-
-async def _settle(main: Callable[[], Awaitable[T]], result: Future[T]) -> None:
-    try:
-        result.set_result(await main())
-    except BaseException as error:
-        result.set_exception(error)

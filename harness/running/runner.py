@@ -77,8 +77,7 @@ class Runner:
         return self._loop.run_in_thread(main)
 
     def _ask(self, fit: Fit) -> _Answer:
-        if self._loop.interrupted:
-            raise asyncio.CancelledError
+        self._loop.check_not_interrupted()
         model, resources = fit.model, self._resources
         entry = self._cache.entry(fit, self._device(model))
         self.asked.add(entry)
@@ -145,7 +144,7 @@ class Runner:
         """Whether a fit has left its queue."""
         offers = ((queue, resources.pool.free_threads(queue, self._queues)) for queue in self._queues.by_priority())
         queue, threads = next((offer for offer in offers if offer[1]), (None, 0))
-        if queue is None or self._loop.interrupted:
+        if queue is None:
             return False
         queued = self._queues.take(queue)
         fit, entry = queued.fit, queued.entry
@@ -155,6 +154,7 @@ class Runner:
             return True
         log = resources.scratch / f"{fit.key}.log"
         job = fit.job(self._views[fit.model], "gpu" if queue.on_gpu else "cpu", entry, log)
+        self._loop.check_not_interrupted()
         self._running[asyncio.wrap_future(resources.pool.start(queued, job, threads, self._queues))] = queued, job
         self._queues.note_start(queued)
         return True

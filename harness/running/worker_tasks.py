@@ -63,8 +63,9 @@ def find_device(config: ModelConfig, device: Device) -> str:
 def differs(config: ModelConfig) -> bool:
     """Whether this process has other code, or another `Traits.environment`, than the main process found."""
     with _serving(config):
-        made = [one for extreme in config.extremes() for one in (extreme.make_model(), *extreme.make_transforms())]
-        environment = {part for one in made for part in one.traits.environment}
+        traits = [extreme.make_model().traits for extreme in config.extremes()]
+        traits += [transform.traits for extreme in config.extremes() for transform in extreme.make_transforms()]
+    environment = {part for one in traits for part in one.environment}
     return _fingerprint(config.code) != config.code_fingerprint or environment != set(config.traits.environment)
 
 

@@ -165,7 +165,8 @@ class PacedStudy:
     @staticmethod
     def search(trials):
         """One trial at a time, each a single fit."""
-        return f'tune = {{ trials = {trials}, batch = 1, inner = 1, method = "random", space.x = {{ low = 0.0, high = 1.0 }} }}'
+        space = "space.x = { low = 0.0, high = 1.0 }"
+        return f'tune = {{ trials = {trials}, batch = 1, inner = 1, method = "random", {space} }}'
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A run can be started from a notebook, a thread or a script, and leaves its caller as it was."""
 
 import asyncio
+import gc
 import signal
 import subprocess
 import sys
@@ -49,7 +50,9 @@ def test_interrupting_a_cell_stops_the_run_and_its_workers(slow, caplog):
     asyncio.run(cell())
     ((_, worker, _),) = slow.started()
     assert slow.is_gone(worker)
-    assert (_threads_of_runs(), caplog.text) == ([], "")
+    assert not _threads_of_runs()
+    gc.collect()
+    assert not caplog.text
 
 
 def test_progress_and_status_are_reported_on_the_calling_thread(paced):

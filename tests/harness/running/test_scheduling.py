@@ -141,7 +141,7 @@ def test_shared_work_leaves_a_core_to_a_search_after_its_first_fit(paced, machin
 def test_a_worker_finishes_one_view_before_the_next(paced, machine):
     study = paced.study
     np.save(study.folder / "other.npy", study.simulate(seed=1)[0])
-    views = '[datasets.cohort.views]\none = {}\ntwo = { connectomes = "other.npy", subjects = "cohort.txt", edge_order = "tril" }'
+    views = 'views.one = {}\nviews.two = { connectomes = "other.npy", subjects = "cohort.txt", edge_order = "tril" }'
     each = f'{SHARED}\neach.view = ["one", "two"]\n'
     fits = machine.run(paced.write({"a": each, "b": each + paced.search(2)}, dataset=views), cores=4)
     assert [view for view, _ in itertools.groupby(fit.job.views[0].name for fit in fits)] == ["one", "two"]
