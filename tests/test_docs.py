@@ -70,8 +70,11 @@ def test_the_python_and_predict_examples_run(tmp_path, monkeypatch, capsys):
     for line in _blocks(page, "sh")[0].splitlines():
         _harness(*shlex.split(line)[1:])
     assert len(Path("predicted.csv").read_text().splitlines()) == 401
-    for name in ("benchmarks.md", "simulated.md"):
-        exec(_blocks(ROOT / "docs" / name, "python")[0], {})
+    for block in (
+        *_blocks(ROOT / "docs" / "python.md", "python"),
+        _blocks(ROOT / "docs" / "simulated.md", "python")[0],
+    ):
+        exec(block, {})
     assert "score_1" in capsys.readouterr().out
 
 
@@ -87,9 +90,9 @@ def test_each_link_leads_to_a_file_and_a_heading(page):
 
 def test_every_option_is_documented():
     registry = Registry.of(None)
-    claims = [registry.claims(category).values() for category in ("models", "datasets", "transforms")]
+    claims = [registry.claims(category).values() for category in ("models", "datasets", "transforms", "splits")]
     built_in = [entry.factory for each in claims for entries in each for entry in entries]
-    core = [keys.TopLevel, keys.DatasetKeys, keys.ModelKeys, keys.Benchmark, keys.Split, keys.Tuning]
+    core = [keys.TopLevel, keys.DatasetKeys, keys.ModelKeys, keys.Benchmark, keys.SplitKeys, keys.Tuning]
     options = {option for kind in built_in + core for option in getattr(kind, "model_fields", ())}
     code = " ".join(part for page in PAGES for part in re.findall(r"`[^`\n]+`", page.read_text("utf-8")))
     assert len(options) > 60

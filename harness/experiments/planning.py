@@ -6,8 +6,8 @@ from itertools import compress
 
 import numpy as np
 
+from ..cohort.common_regions import with_common_regions
 from ..cohort.loading import LoadedView
-from ..cohort.other_cohort import with_common_regions
 from ..cohort.sample import Sample, make_sample
 from ..cohort.selection import select
 from ..fits.benchmark_model import BenchmarkModel
@@ -25,6 +25,7 @@ from ..registry.discovery import Registry
 from ..scoring.choosing import default_metrics
 from ..scoring.folds import why_not_given
 from ..spec.keys import Benchmark
+from ..spec.split_plugins import make_split
 from .model_planning import check_columns, check_first_transform, plan_model
 from .plan import BenchmarkPlan
 
@@ -44,14 +45,15 @@ def plan_benchmark(
 ) -> BenchmarkPlan:
     """`views` has each view that the models name, in the training dataset and in any `test_dataset`."""
     faults, views = Faults(), {view: with_common_regions(sources) for view, sources in views.items()}
-    for config in configs:
+    every = [one for config in configs for one in config.with_all_members()]
+    for config in every:
         with faults.at("models"):
             check_columns(config, table, next(iter(views.values())))
     with faults.at():
         selections = select(list(zip(*views.values(), strict=True)), table, registry)
     faults.raise_any()
-    covariates = [column for config in configs for column in config.traits.columns]
-    labels = {column for column in covariates if all(_is_label(column, config.traits) for config in configs)}
+    covariates = [column for config in every for column in config.traits.columns]
+    labels = {column for column in covariates if all(_is_label(column, config.traits) for config in every)}
     sample = make_sample(selections, table, covariates, labels)
     kinds = {target.kind for target in sample.targets}
     metrics = named or default_metrics(registry, kinds)
@@ -59,12 +61,14 @@ def plan_benchmark(
         faults.add(f'"{metric}" is for {metrics[metric].kind} targets, and there are none. Remove it.', "metrics")
     with faults.at("confounds"):
         _check_something_is_left(sample)
-    splitter, models = Splitter(sample, table.split, seed), []
+    is_given = table.test_dataset or sample.given_split is not None
+    splitter, models = Splitter(sample, table.split, None if is_given else make_split(table.split, registry), seed), []
     for config in configs:
         with faults.at():
             models.append(plan_model(name, table, config, sample, metrics, seed, fits_here=fits_here))
-            for view in models[-1].views:
-                check_first_transform(models[-1], view, views[view.name])
+            for model in models[-1].with_all_members():
+                for view in model.views:
+                    check_first_transform(model, view, views[view.name])
     if models and not any(model.columns for model in models) and not faults:
         faults.add(f"no model takes {' or '.join(sorted(kinds))} targets. Add one that does.", "models")
     split_key = "test_dataset" if table.test_dataset else "split"
@@ -81,11 +85,12 @@ def plan_benchmark(
         name=name,
         table=table,
         sample=sample,
+        subjects=splitter.subjects,
         folds=folds,
         metrics=metrics,
         models=tuple(models),
         sizes=sizes,
-        everyone=splitter.with_inner_folds(~sample.external) if table.save else None,
+        everyone=splitter.without_test(~sample.external) if table.save else None,
     )
 
 
@@ -113,9 +118,10 @@ def _is_label(column: str, traits: Traits) -> bool:
 def _check_volume(table: Benchmark, splitter: Splitter, models: Sequence[BenchmarkModel]) -> None:
     """Before any fold is made, since making them would itself take long."""
     batches = sum(len(model.batches) for model in models if model.columns)
-    check_fit_count(splitter.fold_count * max(1, batches) * (1 + len(table.sizes)))
+    folds = splitter.summary.folds * splitter.summary.repeats
+    check_fit_count(folds * max(1, batches) * (1 + len(table.sizes)))
     predictions = len(splitter.sample) * sum(len(model.columns) for model in models)
-    repeats = table.seeds if splitter.fold_count == 1 else table.split.repeats
+    repeats = table.seeds if folds == 1 else splitter.summary.repeats
     rows = predictions * repeats * (1 + len(table.sizes))
     permuted = predictions * table.permutations.count if table.permutations else 0
     if table.permutations:
@@ -141,7 +147,7 @@ def _sizes(sizes: Sequence[int], splitter: Splitter, folds: Folds) -> dict[int, 
     if not sizes:
         return {}
     check_sizes(sizes, folds.all)
-    by_fold = [smaller_folds(splitter, fold, sizes) for fold in folds.all]
+    by_fold = [smaller_folds(splitter.subjects, fold, sizes) for fold in folds.all]
     by_size = {size: tuple(smaller[size] for smaller in by_fold) for size in sorted(sizes)}
     for size, smaller in by_size.items():
         check_folds(splitter.sample, smaller, f"Use a size above {size:,}.")

@@ -57,14 +57,17 @@ def published_spec(written: Mapping[str, Any], benchmarks: Sequence[BenchmarkPla
         spec[key] = without_folders(spec[key])
     for plan in benchmarks:
         table = spec["benchmarks"][plan.name]
-        for holder, key in (table, "exclude"), (table.get("split", {}), "file"):
+        split = table.get("split", {})
+        for holder, key in (table, "exclude"), *((split, key) for key in ("file", *plan.table.split.options)):
             if key in holder:
                 holder[key] = without_folders(holder[key])
         for column in plan.sample.identifying:
             table["where"][column] = _HIDDEN
-        for dataset, key in product(plan.sample.datasets, ("missing", "valid")):
+        for dataset, key in product(plan.sample.datasets, ("missing", "valid", "recode")):
             if isinstance(by_column := spec["datasets"][dataset].get(key), dict):
-                by_column |= dict.fromkeys(by_column.keys() & plan.sample.grouped_by, _HIDDEN)
+                renamed = spec["datasets"][dataset].get("rename")
+                own = [renamed.get(name) for name in plan.sample.grouped_by] if isinstance(renamed, dict) else []
+                by_column |= dict.fromkeys(by_column.keys() & [*plan.sample.grouped_by, *own], _HIDDEN)
     return spec
 
 

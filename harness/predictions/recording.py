@@ -91,6 +91,7 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> Ben
             test=int((first.test & scored).sum()),
             fingerprint=folds.fingerprint,
             stratified_by=folds.stratified_by,
+            notes=folds.notes,
         ),
         data_fingerprint=digest(data, sample.values[:, by_name]),
         metrics=tuple(benchmark.metrics),
@@ -105,8 +106,8 @@ def _input(view: SampleView, scored: Mask) -> InputRecord:
     return InputRecord(
         missing_edges=int(view.missing[scored].sum()),
         subjects_with_missing_edges=int(np.count_nonzero(view.missing[scored])),
-        dropped_regions=int((~view.kept_regions).sum()),
-        dropped_region_names=view.names_of(~view.kept_regions),
+        dropped_regions=int(view.without_signal.sum()),
+        dropped_region_names=view.names_of(view.without_signal),
         regions=view.regions,
         features=0 if view.regions else view.width,
         how_read=view.how_read,
@@ -123,7 +124,8 @@ def _model(done: ModelFits, withheld: Sequence[str], redactor: Redactor) -> Mode
         reason=f"it takes only {' or '.join(config.traits.kinds)} targets",
         transductive=config.traits.transductive,
         transform=", ".join(step.name for step in config.transforms) or None,
-        views=tuple(filter(None, config.views)),
+        views=tuple(dict.fromkeys(view for one in config.with_all_members() for view in one.views if view)),
+        members=tuple(member.name for member in config.members),
         varied=dict(config.varied),
         environment=config.traits.environment,
     )
@@ -134,14 +136,13 @@ def _model(done: ModelFits, withheld: Sequence[str], redactor: Redactor) -> Mode
         )
     if not (fits := trained.fits):
         return record
-    searches = [fit.search for fit in fits if fit.search]
     return record.model_copy(
         update={
             "status": "done",
             "reason": "",
             "device": ", ".join(sorted({fit.outcome.device for fit in fits})),
-            "fits": len(fits) + sum(search.fits for search in searches),
-            "seconds": sum(fit.outcome.seconds for fit in fits) + sum(search.seconds for search in searches),
+            "fits": sum(fit.effort.fits for fit in fits),
+            "seconds": sum(fit.effort.seconds for fit in fits),
             "chosen": tuple(choice for fit in fits for choice in _chosen(fit)),
             "curves": tuple(islice(_curves(fits), _MOST_CURVES)),
             "tuning": _tuning(done, fits),

@@ -43,7 +43,7 @@ class DatasetRecord(Record):
 class TargetRecord(Record):
     name: str
     classes: tuple[str, ...] = ()
-    """In sorted order, and empty for a continuous target."""
+    """In sorted order, but with the `positive` class last. It is empty for a continuous target."""
     subjects: int
     """How many of the benchmark's subjects have it."""
     best: float | None = None
@@ -64,7 +64,8 @@ class TargetRecord(Record):
 
 
 class SplitRecord(Record):
-    design: Literal["folds", "holdout"]
+    design: str
+    """One of "folds" and "holdout", or the name of a plugin's design."""
     description: str
     """In words, such as "10-fold cross-validation, repeated 5 times"."""
     folds: int
@@ -77,6 +78,8 @@ class SplitRecord(Record):
     fingerprint: str
     stratified_by: tuple[str, ...] = ()
     """The columns that the folds were stratified by, or that a holdout's parts were matched on."""
+    notes: tuple[str, ...] = ()
+    """Sentences from the split's plugin, for the leaderboard."""
 
 
 class ChosenRecord(Record):
@@ -125,6 +128,8 @@ class ModelRecord(Record):
     """The names of its transforms, in order and joined by commas."""
     views: tuple[str, ...] = ()
     """The names of its views, where the dataset has `views`."""
+    members: tuple[str, ...] = ()
+    """The models whose predictions it combines."""
     varied: dict[str, str] = {}
     """Its value for each key in `each`, as in its name."""
     device: str = "cpu"

@@ -1,7 +1,7 @@
 """Loads the subjects that a saved model is applied to, and checks them against its training data."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ..cohort.coding import Coding, covariate_names, encode
+from ..cohort.common_regions import narrowed, positions_by_name
 from ..cohort.datasets import DatasetNeeds, follow_withdrawals, load_views
 from ..cohort.loading import LoadedView
-from ..cohort.missing_regions import with_regions
 from ..cohort.other_cohort import ViewShape
 from ..cohort.views import matching_view, positions_in
 from ..interface.arrays import Floats, Indices
 from ..interface.connectomes import Connectomes
 from ..interface.faults import Faults, InputError, listing, suggest
+from ..interface.identifiers import match_subjects
 from ..interface.reporter import Reporter
 from ..results.folder import ResultsFolder, default_results
 from ..results.ownership import is_ours
@@ -32,6 +33,7 @@ class NewSubjects:
     views: Sequence[tuple[LoadedView, Indices]]
     """For each of the model's views, the dataset's, with the positions of the subjects who can be predicted."""
     covariates: Floats
+    covariate_names: tuple[str, ...]
     design: Floats | None
     notes: list[str]
 
@@ -39,6 +41,18 @@ class NewSubjects:
     def identifiers(self) -> list[str]:
         first, rows = self.views[0]
         return [first.subjects[row] for row in rows.tolist()]
+
+    def with_members(self, members: Mapping[str, tuple[Sequence[str], Floats]]) -> "NewSubjects":
+        """Those whom every member has predicted. `members` has each one's identifiers, and subjects x outputs."""
+        positions = [match_subjects(self.identifiers, identifiers) for identifiers, _ in members.values()]
+        kept = np.logical_and.reduce([own >= 0 for own in positions])
+        return replace(
+            self,
+            views=[(view, rows[kept]) for view, rows in self.views],
+            covariates=np.hstack([one[own[kept]] for (_, one), own in zip(members.values(), positions, strict=True)]),
+            covariate_names=tuple(name for name, (_, outputs) in members.items() for _ in range(outputs.shape[1])),
+            design=None if self.design is None else self.design[kept],
+        )
 
     def batches(self) -> Iterator[tuple[Connectomes, Floats | None]]:
         """Some subjects at a time, with their confounds, so that the cohort is never copied whole."""
@@ -48,8 +62,8 @@ class NewSubjects:
                 trained.name: Connectomes.of(
                     np.concatenate(list(view.edges.chunks(rows[part]))),
                     covariates=self.covariates[part],
-                    covariate_names=covariate_names(self.saved.covariates),
-                    timeseries=list(view.series.read(rows[part], view.edges.regions)) if view.series else None,
+                    covariate_names=self.covariate_names,
+                    timeseries=list(view.series.read(rows[part], view.edges.kept)) if view.series else None,
                     features=not len(view.edges.regions),
                 )
                 for trained, (view, rows) in zip(self.saved.views, self.views, strict=True)
@@ -79,7 +93,8 @@ def load_subjects(
         usable &= first.column(label).present
     covariates = np.where(np.isnan(covariates), covariate_means, covariates)
     rows = [(view, own[usable]) for view, own in zip(views, positions, strict=True)]
-    return NewSubjects(saved, rows, covariates[usable], None if design is None else design[usable], notes)
+    design = None if design is None else design[usable]
+    return NewSubjects(saved, rows, covariates[usable], covariate_names(saved.covariates), design, notes)
 
 
 def _load(saved: SavedModel, spec: Spec, name: str | None, reporter: Reporter, faults: Faults) -> list[LoadedView]:
@@ -108,17 +123,19 @@ def _load(saved: SavedModel, spec: Spec, name: str | None, reporter: Reporter, f
 def _as_trained(view: LoadedView, trained: ViewShape, saved: SavedModel, notes: list[str]) -> LoadedView:
     """With the regions that the model was trained on."""
     kept, unit = np.array(trained.kept_regions, bool), "edges" if trained.kept_regions else "features"
-    if len(kept) == len(view.edges.regions):
-        edges, summary = with_regions(view.edges, view.summary, view.subjects, kept)
-        view = replace(view, edges=edges, summary=summary)
+    by_name = positions_by_name(trained.names, np.flatnonzero(kept), view) if len(kept) else None
+    if by_name is not None and (by_name >= 0).all():
+        view = narrowed(view, by_name)
+    elif len(kept) == len(view.edges.regions):
+        view = narrowed(view, np.flatnonzero(kept))
     usable = view.summary.usable
     trained.check_fits(ViewShape.of(view, np.flatnonzero(usable)), view.view)
     if saved.timeseries and not view.series:
         raise InputError("the model needs time series, and this dataset has none. Give it one that reads them.")
     if not usable.all():
         notes.append(f"Subjects with more than half of their {unit} missing are left out: {(~usable).sum():,}.")
-    if not kept.all():
-        notes.append(f"Regions that the model was trained without are left out: {(~kept).sum():,}.")
+    if removed := (~view.edges.regions).sum():
+        notes.append(f"Regions that the model was trained without are left out: {removed:,}.")
     if filled := np.count_nonzero(view.summary.missing[usable]):
         filling = "0" if len(kept) else "the training subjects' mean"
         notes.append(f"Subjects with missing {unit}, which were filled with {filling}: {filled:,}.")
