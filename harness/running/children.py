@@ -24,7 +24,7 @@ def end_children(worker: int, mark: str) -> None:
 
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            # The mark finds those that have left the worker's group.
+            # The mark finds those that have left the worker's group, and the group those with another environment.
             if process.pid != os.getpid() and process.environ().get(MARK) == mark:
                 process.kill()
     # If a process with the identifier is running now, it is another one.

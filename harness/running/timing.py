@@ -15,10 +15,10 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class _SharedWork(Generic[T]):
+class _TimedWork(Generic[T]):
     value: T
     seconds: float
-    parts: "list[_SharedWork[Any]]"
+    parts: "list[_TimedWork[Any]]"
     """The other shared work that it used, which is not in `seconds`."""
     charged: set[str] = field(default_factory=set)
     """The models whose time includes it."""
@@ -30,7 +30,7 @@ class FairClock(Clock):
     def __init__(self) -> None:
         self.model = ""
         self._offset = 0.0
-        self._under_way: list[list[_SharedWork[Any]]] = []
+        self._under_way: list[list[_TimedWork[Any]]] = []
 
     def stop_during_imports(self) -> None:
         """For the rest of the process, since a library may import its parts at any point of a fit."""
@@ -41,11 +41,11 @@ class FairClock(Clock):
         return timed_seconds() + self._offset
 
     def share(self, make: Callable[[], T]) -> Callable[[], T]:
-        parts: list[_SharedWork[Any]] = []
+        parts: list[_TimedWork[Any]] = []
         start = self.now()
         self._under_way.append(parts)
         try:
-            work = _SharedWork(make(), self.now() - start, parts)
+            work = _TimedWork(make(), self.now() - start, parts)
         finally:
             self._under_way.pop()
         self._offset -= work.seconds
@@ -55,14 +55,14 @@ class FairClock(Clock):
         fields: dict[str, Any] = vars(cohort) | {"clock": self}
         return _Watched(**fields)
 
-    def _use(self, work: _SharedWork[T]) -> T:
+    def _use(self, work: _TimedWork[T]) -> T:
         if outer := self._under_way[-1:]:
             outer[0].append(work)
         else:
             self._charge(work)
         return work.value
 
-    def _charge(self, work: _SharedWork[Any]) -> None:
+    def _charge(self, work: _TimedWork[Any]) -> None:
         if self.model not in work.charged:
             work.charged.add(self.model)
             self._offset += work.seconds
