@@ -5,9 +5,17 @@ from collections.abc import Callable, Mapping
 import pluggy
 
 hookimpl = pluggy.HookimplMarker("harness")
+"""Marks a function as a hook. The function takes no arguments, and its name is one of those below.
+
+Example:
+    @harness.hookimpl
+    def harness_models():
+        return {"mine": MyModel}
+"""
 hookspec = pluggy.HookspecMarker("harness")
 
 Factories = Mapping[str, Callable[..., object]]
+"""What a hook returns: for each name, a class or function that takes the options of a table as keywords."""
 
 
 @hookspec

@@ -16,36 +16,58 @@ Scheme = Literal["folds", "bootstrap", "jackknife", "plugin", "none"]
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One target's test subjects in one fold. Classes are coded 0, 1, ... in sorted order."""
+    """One target's test subjects in one fold. Classes are coded 0, 1, ... in sorted order.
+
+    For a `batched` metric, each array may have further leading axes.
+
+    Attributes:
+        observed: The true values or classes, [subjects].
+        predicted: The predicted values or classes, [subjects].
+        scores: [classes, subjects], where each row rises with its class. It has no rows for a continuous target.
+        weights: How often each subject counts, [subjects]. They are all ones, unless the metric is `batched`.
+    """
 
     observed: Floats
     predicted: Floats
     scores: Floats
-    """Classes x subjects, each row rising with its class. It has no rows for a continuous target."""
     weights: Floats
-    """How often each subject counts. All ones, unless the metric is `batched`."""
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A way to score the predictions in one test fold.
+
+    Attributes:
+        score: A function from `Scored` to a number.
+        kind: The targets that it takes, "continuous" or "class".
+        higher_is_better: Whether a higher score is a better one.
+        unitless: Whether it can be averaged over targets.
+        needs_spread: Whether it has no meaning in a fold with under four subjects, or with one observed value.
+        bounds: Its least and greatest possible values.
+        relative: Whether to report 1 - `score` / the `score` of predicting each fold's training mean, both averaged
+            over folds.
+        batched: Whether `score` honours `weights`, and broadcasts over leading axes. Subjects are the last axis.
+        default: Its place among the metrics of a benchmark that names none. With None, it must be named.
+        chance: The best score that predictions without information can expect. Edge patterns are drawn only for a
+            score beyond it.
+        needs_short_tails: Whether the few largest values of a long-tailed target decide it. It has no interval on
+            such a target.
+
+    Example:
+        harness.Metric(lambda fold: np.median(abs(fold.predicted - fold.observed)), higher_is_better=False)
+    """
+
     score: Callable[[Scored], float | Floats]
     kind: Kind = "continuous"
     higher_is_better: bool = True
     unitless: bool = False
-    """Whether it can be averaged over targets."""
     needs_spread: bool = False
-    """Whether it has no meaning in a fold with under four subjects, or with one observed value."""
     bounds: tuple[float, float] = (-math.inf, math.inf)
     relative: bool = False
-    """Report 1 - `score` / the `score` of predicting each fold's training mean, both averaged over folds."""
     batched: bool = False
-    """Whether `score` honours `weights`, and broadcasts over leading axes. Subjects are the last axis."""
     default: int | None = None
-    """Its place among the metrics of a benchmark that names none."""
     chance: float | None = None
-    """The most that predictions without information can expect. Edge patterns are drawn only for a score beyond it."""
     needs_short_tails: bool = False
-    """Whether the few largest values of a long-tailed target decide it. It has no interval on such a target."""
 
 
 class Variance(NamedTuple):
@@ -57,25 +79,41 @@ class Variance(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A score, or a difference between two, with the replicates that show its uncertainty."""
+    """A score, or a difference between two, with the replicates that show its uncertainty.
+
+    Attributes:
+        value: The score or the difference.
+        replicates: [replicates]: one for each fold of each repeat, for each bootstrap sample, or for each group that
+            is left out. A replicate is NaN where the metric has no meaning.
+        scheme: What the replicates are: "folds" of K-fold cross-validation, folds of a "plugin" design, "bootstrap"
+            samples, a "jackknife", or "none" where a holdout has too few groups.
+        units: The number of folds scored in one repeat, or the number of groups in a holdout.
+        added: Variances that the replicates do not show: that between seeds, and an allowance for a rare class.
+        most_degrees: A limit on the degrees of freedom, where a few subjects or groups make up most of the variance.
+        repeats: The number of repeats of the folds. It is 1 in a holdout.
+        groups: In a plugin's design, how many groups of equal size the tested subjects count as. It is the squared
+            sum of the groups' sizes, over the sum of their squares. In the other designs it is NaN.
+        interval_method: In a plugin's design, what makes `interval()`. It is None where no comparator offers one.
+    """
 
     value: float
     replicates: Floats
-    """One per fold and repeat, bootstrap sample or left-out group. NaN where the metric has no meaning."""
     scheme: Scheme
     units: float
-    """The number of folds scored in one repeat, or of groups in a holdout."""
     added: tuple[Variance, ...] = ()
-    """What the replicates do not show: the variance between seeds, and an allowance for a rare class."""
     most_degrees: float = math.inf
-    """A limit on the degrees of freedom, where a few subjects or groups make up most of the variance."""
     repeats: int = 1
     groups: float = math.nan
     interval_method: "IntervalMethod | None" = None
 
     @property
+    def added_variance(self) -> float:
+        """The sum of the variances in `added`."""
+        return sum(part.value for part in self.added)
+
+    @property
     def by_fold(self) -> Floats:
-        """The replicates as repeats x folds, in any design but a holdout."""
+        """The replicates as [repeats, folds], in any design but a holdout."""
         return self.replicates.reshape(self.repeats, -1)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
@@ -98,6 +136,7 @@ class Estimate:
 
     @property
     def standard_error(self) -> float:
+        """It includes the `added` variances. It is NaN in a plugin's design, and with too few folds or groups."""
         return math.sqrt(sum(part.value for part in (self._resampled, *self.added)))
 
     @property
@@ -114,7 +153,7 @@ class Estimate:
         return Variance(factor * float(known.var(ddof=1)), min(degrees, self.most_degrees))
 
     def interval(self) -> tuple[float, float]:
-        """The 95% t interval; NaN where there are too few folds or groups."""
+        """The ends of the 95% interval, by `interval_method` or else by t. They are NaN where there is none."""
         from scipy.special import stdtrit
 
         if self.interval_method:
@@ -125,44 +164,80 @@ class Estimate:
 
 @dataclass(frozen=True)
 class IntervalMethod:
+    """How the intervals of scores and differences are made in a plugin's design.
+
+    Attributes:
+        interval: A function from an `Estimate` to the low and high ends of its 95% interval, or to None where it has
+            none. The core cuts the ends to the metric's range.
+        description: Words that complete "The 95% intervals ...".
+        needs: Words that complete "That needs at least ...", for the leaderboard to say where there is no interval.
+    """
+
     interval: Callable[[Estimate], tuple[float, float] | None]
     description: str
-    needs: str = "more subjects or folds"
+    needs: str = "two folds with a score, and enough subjects for this design"
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """A model against the baseline, on one target and metric."""
+    """A model against the baseline, on one target and metric.
+
+    Attributes:
+        metric: The metric's name.
+        difference: Model minus baseline, paired by fold or by resample.
+        subjects: The model's and the baseline's test subjects, for one target of a holdout where each was trained
+            once. Otherwise it is None.
+        long_tailed: Whether the target's observed values have a much longer tail than a normal distribution.
+        scores: The model's and the baseline's own scores. The core always gives them.
+    """
 
     metric: str
     difference: Estimate
-    """Model minus baseline, paired by fold or by resample."""
     subjects: tuple[Scored, Scored] | None
-    """The model's and the baseline's test subjects, for one target of a holdout where each was trained once."""
     long_tailed: bool = False
-    """Whether the target's observed values have a much longer tail than a normal distribution."""
     scores: tuple[Estimate, Estimate] | None = None
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """The result of a comparator's test.
+
+    Attributes:
+        statistic: The test's statistic, with the sign of model minus baseline.
+        p: The two-sided p for no difference.
+    """
+
     statistic: float
-    """With the sign of model minus baseline."""
     p: float
-    """Two-sided."""
 
 
 @dataclass(frozen=True)
 class Comparator:
+    """A statistical test of a model against the baseline.
+
+    Attributes:
+        test: A function from a `Contrast` to `Evidence`. Where it returns None, the next valid comparator is tried.
+        designs: The designs that it is valid for: "folds", "holdout", "grouped-holdout", "seeded-holdout", or the
+            `design` of a split plugin. A holdout is grouped where some of its test subjects share a group, and seeded
+            where either model was trained under several seeds.
+        metrics: The names of the metrics that it is valid for. None stands for any metric, and for `(mean)`.
+        preference: The highest among the valid ones is used, after those that the benchmark names. Built-in ones are
+            positive, so installing yours does not replace them.
+        intervals: How to make intervals in a plugin's design. The core makes those of its own four designs.
+
+    Example:
+        def signs(contrast):
+            model, baseline = (abs(each.predicted - each.observed) for each in contrast.subjects)
+            higher, lower = int((model > baseline).sum()), int((model < baseline).sum())
+            return harness.Evidence(higher - lower, scipy.stats.binomtest(higher, higher + lower).pvalue)
+
+        harness.Comparator(signs, designs=("holdout",), metrics=("mae",))
+    """
+
     test: Callable[[Contrast], Evidence | None]
-    """Returns None where it is undefined, and the next valid comparator is tried."""
     designs: tuple[str, ...]
-    """A holdout is grouped where some of its test subjects share a group, and seeded where either model was trained
-    under several seeds."""
     metrics: tuple[str, ...] | None = None
-    """None stands for any metric, and for `(mean)`."""
     preference: int = 0
-    """The highest among the valid ones is used. Built-in ones are positive, so installing yours changes no result."""
     intervals: IntervalMethod | None = None
 
     def is_valid(self, design: str, metric: str, *, mean: bool = False) -> bool:

@@ -10,40 +10,52 @@ import numpy as np
 
 from harness import Comparator, Contrast, Estimate, Evidence, Factories, Floats, IntervalMethod, hookimpl
 
+FEWEST_GROUPS = 25
+"""In groups of equal size. With ten sites, SHARP told equally good models apart in up to 10% of simulated runs."""
+
 _MOST_CORRELATION = 0.499
 _Z_95 = 1.959963984540054
+_FARTHEST = 1e4
+"""In standard deviations of the pairs. There, z is close to its limit, the root of twice the halvings."""
 
 
 @hookimpl
 def harness_comparators() -> Factories:
     intervals = IntervalMethod(
         sharp_interval,
-        "hold every value that the SHARP test does not reject (Zeng et al., 2026)",
-        "two halvings with a score in both halves",
+        "hold every value that the SHARP test does not reject (Zeng et al., 2026), and allow for any rare class",
+        f"the equivalent of {FEWEST_GROUPS} groups of equal size, and two halvings with a score in both halves",
     )
     return {"sharp": lambda: Comparator(sharp_test, ("split-half",), preference=1, intervals=intervals)}
 
 
 def sharp_test(contrast: Contrast) -> Evidence | None:
-    if (pairs := _half_means(contrast.difference)) is None:
+    difference = contrast.difference
+    if (pairs := _half_means(difference)) is None:
         return None
-    z = sharp_z(pairs, contrast.difference.value)
+    z = sharp_z(pairs, difference.value, difference.added_variance)
     return Evidence(z, math.erfc(abs(z) / math.sqrt(2)))
 
 
 def sharp_interval(estimate: Estimate) -> tuple[float, float] | None:
+    """The values against which |z| < 1.96."""
     from scipy.optimize import brentq
 
     if (pairs := _half_means(estimate)) is None:
         return None
-    if not (spread := float(pairs.std())):
+    added = estimate.added_variance
+    if not (unit := math.sqrt(pairs.var() + added)):
         return estimate.value, estimate.value
-    reach = spread * brentq(lambda distance: sharp_z(pairs, distance * spread) - _Z_95, 0, 1e4)
+    reach = unit * brentq(lambda units: sharp_z(pairs, units * unit, added) - _Z_95, 0, _FARTHEST, xtol=1e-10)
     return estimate.value - reach, estimate.value + reach
 
 
-def sharp_z(pairs: Floats, distance: float) -> float:
-    """The statistic for `pairs`, halvings x 2, whose mean lies at this `distance` from the null value."""
+def sharp_z(pairs: Floats, distance: float, added: float = 0) -> float:
+    """The statistic for `pairs`, halvings x 2, whose mean lies at this `distance` from the null value.
+
+    `added` is variance that the pairs do not show. q1, q2 and q3 are the sums of squares along the three eigenspaces
+    of the pairs' covariance: the mean, the halvings' sums, and the differences between two halves.
+    """
     if not distance:
         return 0.0
     count, k = len(pairs), len(pairs) - 1
@@ -51,20 +63,20 @@ def sharp_z(pairs: Floats, distance: float) -> float:
     squares = np.array([2 * count * distance**2, count * sums.var() / 2, gaps @ gaps / 2])
     q1, q2, q3 = squares / squares.sum()
     # The likelihood is greatest at an end of the range, or at a root of its derivative's numerator, a cubic.
-    rho = np.polynomial.Polynomial([0, 1])
-    u, v = 1 + 2 * k * rho, 1 - 2 * rho
-    slope = 2 * count * (q2 * u**2 - k * q1 * v**2) + k * (v - u) * (q1 * v + q2 * u + q3 * u * v)
-    tried = np.clip([0, 1, *slope.roots().real], 0, _MOST_CORRELATION)
-    q = q1 / u(tried) + q2 / v(tried) + q3
-    best = np.argmin(2 * count * np.log(q) + np.log(u(tried)) + k * np.log(v(tried)))
-    return distance / math.sqrt(squares.sum() * q[best] * u(tried[best]) / (2 * count) ** 2)
+    linear, quadratic = k * (3 * q1 + 3 * q2 - q3), 2 * k * (k * q2 - q1 - (k - 1) * q3)
+    roots = np.roots([4 * k**2 * q3, quadratic, linear, q2 - k * q1])
+    rho = np.clip([0, 1, *roots.real], 0, _MOST_CORRELATION)
+    shared, apart = 1 + 2 * k * rho, 1 - 2 * rho
+    q = q1 / shared + q2 / apart + q3
+    best = np.argmin(2 * count * np.log(q) + np.log(shared) + k * np.log(apart))
+    return distance / math.sqrt(squares.sum() * q[best] * shared[best] / (2 * count) ** 2 + added)
 
 
 def _half_means(estimate: Estimate) -> Floats | None:
-    """Halvings x 2: the mean over each half's scored folds, for the halvings that have both."""
+    """Halvings x 2: the mean over each half's scored folds, for the halvings that have both. None if too few."""
     folds = estimate.by_fold.reshape(estimate.repeats, 2, -1)
     scored = np.isfinite(folds)
     complete = scored.sum(2).min(1) > 0
-    if complete.sum() < 2:
+    if complete.sum() < 2 or estimate.groups < FEWEST_GROUPS:
         return None
     return np.asarray(folds[complete].mean(2, where=scored[complete]))

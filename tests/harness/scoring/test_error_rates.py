@@ -20,7 +20,7 @@ FEATURES = 5
 
 
 @dataclass(frozen=True)
-class Design:
+class Scenario:
     subjects: int
     family: int = 1
     folds: int | None = None
@@ -40,47 +40,47 @@ class Design:
 
 
 COMMON = {
-    "10 folds": Design(200, folds=10),
-    "10 folds, no signal": Design(200, folds=10, signal=0),
-    "5 folds, no signal, families": Design(200, family=4, folds=5, signal=0),
-    "10 folds, families": Design(200, family=4, folds=10),
-    "5 folds x 5 repeats, families": Design(200, family=4, folds=5, repeats=5),
-    "10 folds, families, mean of 3 targets": Design(200, family=4, folds=10, targets=3),
-    "holdout": Design(200),
-    "holdout of 30": Design(30),
-    "holdout, families": Design(240, family=3),
-    "holdout, 30 families": Design(120, family=4),
-    "holdout, 12 sites": Design(240, family=20),
-    "holdout, families, mean of 3 targets": Design(240, family=3, targets=3),
-    "holdout, 3 seeds each": Design(400, seeds=(3, 3)),
-    "holdout, 3 seeds against 1": Design(400, seeds=(3, 1)),
-    "holdout, families, 3 seeds each, mean of 3 targets": Design(240, family=3, targets=3, seeds=(3, 3)),
+    "10 folds": Scenario(200, folds=10),
+    "10 folds, no signal": Scenario(200, folds=10, signal=0),
+    "5 folds, no signal, families": Scenario(200, family=4, folds=5, signal=0),
+    "10 folds, families": Scenario(200, family=4, folds=10),
+    "5 folds x 5 repeats, families": Scenario(200, family=4, folds=5, repeats=5),
+    "10 folds, families, mean of 3 targets": Scenario(200, family=4, folds=10, targets=3),
+    "holdout": Scenario(200),
+    "holdout of 30": Scenario(30),
+    "holdout, families": Scenario(240, family=3),
+    "holdout, 30 families": Scenario(120, family=4),
+    "holdout, 12 sites": Scenario(240, family=20),
+    "holdout, families, mean of 3 targets": Scenario(240, family=3, targets=3),
+    "holdout, 3 seeds each": Scenario(400, seeds=(3, 3)),
+    "holdout, 3 seeds against 1": Scenario(400, seeds=(3, 1)),
+    "holdout, families, 3 seeds each, mean of 3 targets": Scenario(240, family=3, targets=3, seeds=(3, 3)),
 }
 RARE = {
-    "holdout, 2 cases of 40, noise": Design(40, cases=2, signal=0, constant=True),
-    "holdout, 10 cases of 200, noise": Design(200, cases=10, signal=0, constant=True),
-    "holdout, 50 cases of 1,000, noise": Design(1000, cases=50, signal=0, constant=True),
-    "holdout, 5 cases of 100": Design(100, cases=5),
-    "holdout, 10 cases of 200": Design(200, cases=10),
-    "holdout, 30 cases of 200": Design(200, cases=30),
-    "holdout, 12 cases of 240, families, noise": Design(240, family=3, cases=12, signal=0, constant=True),
-    "holdout, 24 cases of 240, 12 sites": Design(240, family=20, cases=24),
-    "holdout, 10 cases of 200, 3 seeds each": Design(200, cases=10, seeds=(3, 3)),
-    "holdout, 10 cases of 200, noise, mean of 3 targets": Design(200, cases=10, signal=0, targets=3, constant=True),
-    "5 folds, 10 cases of 200, noise": Design(200, folds=5, cases=10, signal=0, constant=True),
-    "10 folds, 20 cases of 200": Design(200, folds=10, cases=20),
+    "holdout, 2 cases of 40, noise": Scenario(40, cases=2, signal=0, constant=True),
+    "holdout, 10 cases of 200, noise": Scenario(200, cases=10, signal=0, constant=True),
+    "holdout, 50 cases of 1,000, noise": Scenario(1000, cases=50, signal=0, constant=True),
+    "holdout, 5 cases of 100": Scenario(100, cases=5),
+    "holdout, 10 cases of 200": Scenario(200, cases=10),
+    "holdout, 30 cases of 200": Scenario(200, cases=30),
+    "holdout, 12 cases of 240, families, noise": Scenario(240, family=3, cases=12, signal=0, constant=True),
+    "holdout, 24 cases of 240, 12 sites": Scenario(240, family=20, cases=24),
+    "holdout, 10 cases of 200, 3 seeds each": Scenario(200, cases=10, seeds=(3, 3)),
+    "holdout, 10 cases of 200, noise, mean of 3 targets": Scenario(200, cases=10, signal=0, targets=3, constant=True),
+    "5 folds, 10 cases of 200, noise": Scenario(200, folds=5, cases=10, signal=0, constant=True),
+    "10 folds, 20 cases of 200": Scenario(200, folds=10, cases=20),
 }
 SKEWED = {
-    "holdout, mildly log-normal": Design(200, skew=0.5),
-    "holdout, log-normal": Design(200, skew=1),
-    "holdout, log-normal, noise": Design(200, skew=1, signal=0),
-    "holdout, log-normal predictions too": Design(200, skew=1, curved=True),
-    "holdout of 60, log-normal predictions too": Design(60, skew=1, curved=True),
-    "holdout of 1,200, log-normal predictions too": Design(1200, skew=1, curved=True),
-    "holdout, families, log-normal": Design(240, family=3, skew=1),
-    "holdout, log-normal, mean of 3 targets": Design(200, skew=1, curved=True, targets=3),
-    "10 folds, log-normal": Design(200, folds=10, skew=1),
-    "10 folds, log-normal, noise": Design(200, folds=10, skew=1, signal=0),
+    "holdout, mildly log-normal": Scenario(200, skew=0.5),
+    "holdout, log-normal": Scenario(200, skew=1),
+    "holdout, log-normal, noise": Scenario(200, skew=1, signal=0),
+    "holdout, log-normal predictions too": Scenario(200, skew=1, curved=True),
+    "holdout of 60, log-normal predictions too": Scenario(60, skew=1, curved=True),
+    "holdout of 1,200, log-normal predictions too": Scenario(1200, skew=1, curved=True),
+    "holdout, families, log-normal": Scenario(240, family=3, skew=1),
+    "holdout, log-normal, mean of 3 targets": Scenario(200, skew=1, curved=True, targets=3),
+    "10 folds, log-normal": Scenario(200, folds=10, skew=1),
+    "10 folds, log-normal, noise": Scenario(200, folds=10, skew=1, signal=0),
 }
 CASES = {
     f"{name}, {kind}": (design, kind)
