@@ -3,7 +3,7 @@
 SECTIONS = {
     "KRR, CPM and tangent": ("krr_shapes", "krr", "krr_fits", "methods"),
     "Networks": ("networks", "networks_search"),
-    "Whole studies": ("studies",),
+    "Whole studies": ("studies", "split_half"),
     "Commands": ("commands",),
     "Workers, growth and limits": ("running",),
     "Loading": ("loading", "datasets"),
