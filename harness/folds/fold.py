@@ -18,19 +18,20 @@ class Fold:
     repeat: int
     number: int
     roles: Roles
-    """Per subject: the inner split that they validate, from 0, or else `TRAIN`, `TEST` or `UNUSED`."""
+    """For each subject, the inner split that they validate, from 0, or else `TRAIN`, `TEST` or `UNUSED`."""
     validated: bool = False
-    """Inner split 0 is a validation set, and the final model is trained without it."""
+    """Whether inner split 0 is a validation set, so that the final model is trained without it."""
     trial: bool = False
-    """A trial of a search, which predicts its validation set."""
+    """Whether it is a trial of a search, which predicts its validation set."""
 
     @property
     def training(self) -> Mask:
-        """Training and validation subjects."""
+        """The mask of the training and validation subjects."""
         return self.roles >= TRAIN
 
     @property
     def final(self) -> Mask:
+        """The mask of the subjects that the final model is trained on."""
         return self.roles == TRAIN if self.validated else self.training
 
     @property
@@ -46,7 +47,7 @@ class Fold:
         return digest(self.roles, self.validated, self.trial)
 
     def splits(self, subjects: Indices) -> tuple[InnerSplit, ...]:
-        """As positions among the given training `subjects`, without the splits that leave a side empty."""
+        """The inner splits, as positions among these training `subjects`. One with an empty side is left out."""
         roles = self.roles[subjects]
         sides = (roles == split for split in range(self.inner_count))
         return tuple(

@@ -23,6 +23,8 @@ _MASKS_PER_FOLD = 3
 
 @dataclass(frozen=True)
 class Folds:
+    """All folds of a benchmark in order of repeat and number, with what the split says about them."""
+
     design: str
     description: str
     all: tuple[Fold, ...]
@@ -39,7 +41,7 @@ class Folds:
 
 
 class Splitter:
-    """Its splits depend only on the seed, the subjects, their groups, the `split` table and the matched columns."""
+    """Makes folds, which depend only on the seed, the subjects, their groups, `split` and the matched columns."""
 
     def __init__(self, sample: Sample, keys: SplitKeys, plugin: Split | None, seed: int) -> None:
         """`plugin` is None where a column, a file or a second cohort gives the split."""

@@ -30,7 +30,7 @@ def in_order_of_choice(comparators: Mapping[str, Comparator], named: Sequence[st
 def compare(
     metric: str, model: Result, baseline: Result, comparators: Mapping[str, Comparator], *, mean: bool = False
 ) -> Compared:
-    """By the first of the comparators that is valid for the design and the metric, and is defined for the data."""
+    """Tests with the first comparator that is valid for the design and the metric, and is defined for the data."""
     difference = model.paired - baseline.paired
     # A t-test is blind to scale, and would find a difference in the rounding of two equivalent models.
     equal = _largest(difference) <= ROUNDING * _largest(baseline.paired)

@@ -18,7 +18,7 @@ from .predictions import Tested, count_subjects, effective_groups
 def score_cross_validation(
     targets: Sequence[Tested], metrics: Mapping[str, Metric], split: SplitRecord
 ) -> dict[str, MetricResults]:
-    """By metric, for targets of one kind."""
+    """The results by metric, for targets of one kind, in any design but a holdout."""
     shape = len(targets), split.repeats * split.folds
     grids = {
         name: FoldScores(np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, bool)) for name in metrics

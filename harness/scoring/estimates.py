@@ -14,17 +14,19 @@ _FEWEST_FOR_SYMMETRY = 50
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """One model's score by one metric, on one target or on the mean over targets."""
+
     own: Estimate
-    """For the model's own interval."""
+    """The estimate for the model's own interval."""
     paired: Estimate
-    """For differences. A `relative` metric's reference is held fixed here, so that it shares its score's tests."""
+    """The estimate for differences. It holds a `relative` metric's reference fixed, to share its score's tests."""
     design: str
     subjects: int
     scored: Scored | None = None
     """The test subjects, for one target of a holdout that was trained once."""
     long_tail: bool = False
     rare_class: bool = False
-    """This and the one above are of the target, or of any that a mean is over."""
+    """This and `long_tail` describe the target. For a mean, they are true if they are for any of its targets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class MetricResults:
     """One model's results by one metric."""
 
     targets: dict[str, Result]
-    """Where the metric is given. The value is not finite where it failed on this model's predictions."""
+    """By target, where the metric is given. A value is not finite where the metric failed on these predictions."""
     mean: Result | None
     meaningful: dict[str, tuple[int, int]]
     """For every target: in how many test folds the metric has meaning, and how many have subjects."""
@@ -43,14 +45,14 @@ def has_mean(metric: Metric, targets: int) -> bool:
 
 
 def mean_over_targets(results: Sequence[Result], design: str, units: float, subjects: int) -> Result:
-    """From results whose replicates line up."""
+    """The mean of results whose replicates come from the same folds or resamples."""
     own, paired = [result.own for result in results], [result.paired for result in results]
     long_tail, rare_class = any(one.long_tail for one in results), any(one.rare_class for one in results)
     return Result(_mean(own, units), _mean(paired, units), design, subjects, None, long_tail, rare_class)
 
 
 def mean_over_seeds(results: Sequence[Result]) -> Result:
-    """From one result per training on the same holdout. A lucky seed is an error that no resampling shows."""
+    """The mean of one result per training on a holdout. It adds the variance between seeds, which no resample shows."""
     if len(results) == 1:
         return results[0]
     values = [result.own.value for result in results]

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+import harness
+from harness.experiments.permutations import blocks
+
 PLUGIN = """
 import itertools
 from dataclasses import replace
@@ -137,3 +140,19 @@ def test_a_design_gets_its_comparators_intervals_in_every_experiment_and_in_a_re
 def test_a_misspelt_design_of_a_comparator_is_a_fault(study):
     write(study, more='comparators = "mine"', code=COMPARATOR.format(design="drwas", interval=SPAN))
     assert '"mine" names the design "drwas". Did you mean "draws"?' in study.refusal()
+
+
+def test_an_interval_with_its_ends_reversed_is_a_fault_of_its_comparator(study):
+    write(study, code=COMPARATOR.format(design="draws", interval="lambda estimate: (1, 0)"))
+    with pytest.raises(harness.InputError, match='interval of the comparator "mine" failed'):
+        study.bench()
+
+
+def test_a_plugins_validation_sets_are_the_inner_splits_and_permutations_stay_within_each_part(study):
+    part = "subjects.deal(4, among=~fold.test)"
+    folds = f"[replace(fold, train={part} > 1, validation={part} == 1) for fold in folds]"
+    made = write(study, folds=folds).plan().benchmarks[0].folds
+    first = made.all[0]
+    assert all(fold.validated and fold.inner_count == 1 for fold in made.all)
+    assert (first.final.sum(), first.training.sum(), first.test.sum()) == (48, 72, 24)
+    assert len(set(zip(blocks(made), first.roles, strict=True))) == len(set(blocks(made))) == 4
