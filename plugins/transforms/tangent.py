@@ -13,7 +13,7 @@ from harness import Connectomes, Edges, Factories, Floats, InputError, State, Tr
 Matrix = NDArray[np.floating[Any]]
 
 _ROUNDING = 1e-4
-# The step that follows a gradient this small leaves errors near float32's.
+# The step that follows a gradient this small leaves errors of about 1e-5.
 _GRADIENT_TOLERANCE = 1e-4
 _MOST_STEPS = 100
 
