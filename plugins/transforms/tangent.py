@@ -107,7 +107,8 @@ class Tangent(Transform):
                     raise self._not_positive_definite(training[[row]])
                 total += _lapack("potri", factor.T)[0].T
         lower = np.tril(np.tensordot(weights / points**2, sums, 1)) / len(training)
-        return np.sum(weights / points) * np.eye(len(root)) - root.T @ (lower + np.tril(lower, -1).T) @ root
+        inverses: Floats = root.T @ (lower + np.tril(lower, -1).T) @ root
+        return float(np.sum(weights / points)) * np.eye(len(root)) - inverses
 
     def _not_positive_definite(self, faulty: Connectomes) -> InputError:
         shrunk = min(np.linalg.eigvalsh(matrix)[0] for matrix in self._shrunk(faulty))

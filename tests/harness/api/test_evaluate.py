@@ -147,5 +147,5 @@ def test_a_categorical_column_of_numbers_holds_classes(study):
 
 
 def test_an_argument_that_suits_no_view_is_a_fault(study, people):
-    with pytest.raises(harness.InputError, match="^measure: it applies to none of the views"):
+    with pytest.raises(harness.InputError, match=r"^measure: it applies to none of the views"):
         harness.evaluate({"a": study.edges}, people, targets="score", edge_order="tril", measure="partial")
