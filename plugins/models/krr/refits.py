@@ -35,7 +35,7 @@ class _Moments(NamedTuple):
     x: Floats
 
 
-class _Fit(NamedTuple):
+class _Factorised(NamedTuple):
     """A prediction is `(features - feature_means) @ x + means`, where x solves `system`."""
 
     system: Shifted
@@ -84,7 +84,7 @@ class Refits:
         return int(min(len(self.training.final), self.kernel.width))
 
     def _path(self, problem: Problem, whole: Callable[[], _Moments]) -> Path:
-        def fit(train: Indices) -> _Fit:
+        def fit(train: Indices) -> _Factorised:
             return self._primal(problem.y, train, whole) if self.primal else self._dual(problem.y, train)
 
         final = fit(problem.final)
@@ -109,22 +109,22 @@ class Refits:
     def _features(self, subjects: Indices, train: Indices) -> Floats:
         return self.kernel.features(subjects) if self.primal else self.kernel.block(subjects, train)
 
-    def _regular(self, fit: _Fit) -> Mask:
+    def _regular(self, fit: _Factorised) -> Mask:
         regular = self.lambdas > _SINGULAR
         if self.primal or regular.all():
             return regular
         return self.lambdas + fit.system.smallest_eigenvalue() > _SINGULAR
 
-    def _dual(self, y: Floats, train: Indices) -> _Fit:
+    def _dual(self, y: Floats, train: Indices) -> _Factorised:
         kernel = self._features(train, train)
         feature_means, means = np.zeros(len(train)), y[train].mean(axis=0) * self.intercept
         if self.intercept:
             feature_means = centre(kernel)
             # Centring gives the constant vector the eigenvalue 0. No centred column has any of it, so 1 does as well.
             kernel += 1 / len(train)
-        return _Fit(factorise(kernel, y[train] - means, len(self.lambdas)), feature_means, means)
+        return _Factorised(factorise(kernel, y[train] - means, len(self.lambdas)), feature_means, means)
 
-    def _primal(self, y: Floats, train: Indices, whole: Callable[[], _Moments]) -> _Fit:
+    def _primal(self, y: Floats, train: Indices, whole: Callable[[], _Moments]) -> _Factorised:
         final = self.training.final
         others = np.setdiff1d(final, train, assume_unique=True)
         if len(others) < len(train) == len(final) - len(others):
@@ -135,7 +135,7 @@ class Refits:
             xx, xy, x = self._moments(train, y[train])
         feature_means, means = x / len(train) * self.intercept, y[train].mean(axis=0) * self.intercept
         xx -= np.outer(x, feature_means)
-        return _Fit(factorise(xx, xy - np.outer(x, means), len(self.lambdas)), feature_means, means)
+        return _Factorised(factorise(xx, xy - np.outer(x, means), len(self.lambdas)), feature_means, means)
 
     def _moments(self, subjects: Indices, y: Floats) -> _Moments:
         width = self._size

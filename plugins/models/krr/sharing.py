@@ -20,7 +20,7 @@ _MOST_SIDE_BY_SIDE = 2_000
 
 
 @dataclass(frozen=True)
-class SharedWork:
+class CohortWork:
     """What is computed from the cohort, as a key of `Connectomes.shared`."""
 
     kernels: tuple[Kernel, ...]
@@ -45,7 +45,7 @@ def kernels_at_once(subjects: int, threads: int) -> int:
     return threads if subjects <= _MOST_SIDE_BY_SIDE else 1
 
 
-def cohort_spectra(cohort: Connectomes, work: SharedWork) -> dict[Weights, Spectrum]:
+def cohort_spectra(cohort: Connectomes, work: CohortWork) -> dict[Weights, Spectrum]:
     views, lambdas = views_of(cohort, work.kernels), np.array(work.lambdas)
     if len(views) == 1:
         # Its matrix can be overwritten, which spares a copy.
@@ -60,7 +60,7 @@ def cohort_spectra(cohort: Connectomes, work: SharedWork) -> dict[Weights, Spect
     return dict(zip(work.candidates, spectra, strict=True))
 
 
-def stored_inverses(cohort: Connectomes, work: SharedWork) -> Floats:
+def stored_inverses(cohort: Connectomes, work: CohortWork) -> Floats:
     """Nodes x subjects x subjects, for the only candidate."""
     (spectrum,) = cohort.shared(cohort_spectra, work).values()
     lambdas = spectrum.nodes.lambdas

@@ -11,7 +11,7 @@ from .inverses import Spectrum
 from .mixtures import Mixture
 from .problems import Solver
 from .refits import Refits
-from .sharing import SharedWork, can_share, cohort_spectra, form_matrices, stored_inverses
+from .sharing import CohortWork, can_share, cohort_spectra, form_matrices, stored_inverses
 
 
 def quicker_solvers(
@@ -31,7 +31,7 @@ def quicker_solvers(
     refits = [Refits(training, mixture, lambdas, intercept) for mixture in mixtures]
     quicker = layout.nested and layout.work(len(lambdas), missing) < refits[0].work(missing)
     decomposed = tuple(mixture.weights for mixture in mixtures if quicker and layout.size < mixture.width)
-    work = SharedWork(kernels, decomposed, tuple(lambdas), intercept, training.threads)
+    work = CohortWork(kernels, decomposed, tuple(lambdas), intercept, training.threads)
     spectra = connectomes.shared(cohort_spectra, work) if decomposed and layout.shared else {}
     stores = any(well_posed(one) and layout.stores(len(one.nodes.lambdas)) for one in spectra.values())
     stored = connectomes.shared(stored_inverses, work) if stores else None

@@ -20,7 +20,7 @@ from harness_plugins.models.krr.nodes import interpolation_nodes
 from harness_plugins.models.krr.predictor import KernelPredictor, Term
 from harness_plugins.models.krr.problems import batches
 from harness_plugins.models.krr.refits import Refits
-from harness_plugins.models.krr.sharing import SharedWork, cohort_spectra, stored_inverses
+from harness_plugins.models.krr.sharing import CohortWork, cohort_spectra, stored_inverses
 from harness_plugins.models.krr.solvers import quicker_solvers
 from perf.baselines.krr import nested_refits, refit, unit
 
@@ -73,7 +73,7 @@ def make_solver(name, training, lambdas, intercept):
         return Refits(training, kernel, lambdas, intercept)
     if name == "unshared":
         return Blocks(Layout(training, False), kernel, Spectrum.of(kernel.matrix(), lambdas, intercept), intercept)
-    work = SharedWork(CORRELATION, (kernel.weights,), tuple(lambdas), intercept, training.threads)
+    work = CohortWork(CORRELATION, (kernel.weights,), tuple(lambdas), intercept, training.threads)
     (spectrum,) = connectomes.shared(cohort_spectra, work).values()
     stored = connectomes.shared(stored_inverses, work) if name == "stored" else None
     return Blocks(Layout(training, True), kernel, spectrum, intercept, stored)
