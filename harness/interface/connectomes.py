@@ -28,6 +28,7 @@ class _CohortArrays:
     rows: Indices
     regions: int
     timeseries: Sequence[Edges] | None
+    one_fold: bool = False
     computed: dict[Hashable, Any] = field(default_factory=dict)
 
 
@@ -117,6 +118,11 @@ class Connectomes:
         return len(self._cohort.rows)
 
     @property
+    def one_fold(self) -> bool:
+        """Whether the features were made for this fold alone, so that no other fold reuses the results of `shared`."""
+        return self._cohort.one_fold
+
+    @property
     def edges(self) -> Edges:
         """Subjects x edges, as a new array."""
         return self._cohort.edges[self._cohort.rows[self.rows]]
@@ -155,13 +161,14 @@ class Connectomes:
 
     def with_features(self, features: Edges) -> "Connectomes":
         """Make a new cohort of only these subjects, with `features` (subjects x features) in place of the edges."""
-        return Connectomes.of(
+        made = Connectomes.of(
             features,
             covariates=self.covariates,
             covariate_names=self.covariate_names,
             timeseries=None if self._cohort.timeseries is None else self.timeseries,
             features=not self.regions or features.shape[1] != self.edge_count,
         )
+        return replace(made, _cohort=replace(made._cohort, one_fold=True))
 
     def edge_range(self, edges: slice) -> Edges:
         """Return subjects x a slice of `edges`, as a new array. The other edges are not copied."""

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -108,6 +108,9 @@ class Trials:
         with streams_kept():
             plan = plan_benchmark("verify", table, used, [self._config], None, self._registry, seed=0)
         (model,), (fold,) = plan.models, plan.folds.all
+        if case.cohort is Variant.OTHER_TEST_SUBJECTS:
+            # Other test subjects shift the cohort's mean, which can change the near copies and the inner splits.
+            fold = self._planned(replace(case, cohort=Variant.FIRST))[0].fold
         if case.cohort not in self._mapped:
             (folder := self._scratch / case.cohort.name).mkdir()
             files, timeseries = ViewFiles({case.cohort.name: views}, model.views), self.model.traits.timeseries

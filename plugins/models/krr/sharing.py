@@ -31,9 +31,11 @@ class CohortWork:
 
 
 def can_share(connectomes: Connectomes, mixtures: Sequence[Mixture]) -> bool:
-    """Only correlations between connectomes can. Tables and the other kernels are scaled anew in each fold."""
+    """Only correlations between features that outlast the fold can. The other kernels are scaled anew in each."""
     fits = len(mixtures) == 1 or 8 * len(mixtures) * connectomes.cohort_size**2 <= SPECTRA_BYTES
-    return fits and all(view.connectomes.regions and view.kernel.name == "correlation" for view in mixtures[0].views)
+    return fits and all(
+        view.kernel.name == "correlation" and not view.connectomes.one_fold for view in mixtures[0].views
+    )
 
 
 def storable(values: int) -> bool:

@@ -207,8 +207,10 @@ def test_bad_input_is_refused_before_any_fit(old, new, message, tmp_path):
 
 
 VERIFIED = {
-    "combat": {"view": "one", "kernel": "linear", "transform": {"plugin": "combat", "site": "site"}},
-    "gaussian": {"view": "one", "kernel": "gaussian"},
+    "combat": {"weights": "search", "draws": 1, "transform": {"plugin": "combat", "site": "site"}},
+    "search": {"weights": "search"},
+    "given": {"weights": [2, 1], "kernel": "linear"},
+    "gaussian": {"kernel": "gaussian"},
 }
 
 
