@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -144,6 +145,12 @@ def _coding(sample: Sample, name: str, traits: Traits) -> Coding:
         return Coding.of(column)
     if lacking := int((~column.present).sum()):
         raise InputError(f'it needs every subject\'s "{name}", and {lacking:,} lack it. Add "{name}" to `require`.')
+    labels, codes = column.levels
+    if alone := list(compress(labels, np.bincount(codes) == 1)):
+        raise InputError(
+            f'only one subject has the level {listing(alone)} of "{name}", so nothing can be estimated for it. Leave '
+            "that subject out with `where`, or join the level to another with `recode`."
+        )
     return Coding.of(replace(column, declared="class"))
 
 

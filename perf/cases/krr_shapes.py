@@ -62,7 +62,7 @@ def _keys(shape: Shape, setting: Setting) -> str:
     return re.sub(r"(folds|repeats) = \d+", r"\1 = 5", shape.keys) if setting.small else shape.keys
 
 
-def _plan(setting: Setting) -> "BenchmarkPlan":
+def plan_of_run(setting: Setting) -> "BenchmarkPlan":
     """That of our own run, so that the script gets the same outer and inner folds."""
     from harness.interface.reporter import Reporter
     from harness.pipeline.inspection import check
@@ -83,7 +83,7 @@ def _start_script(library: str, setting: Setting) -> tuple[float, Edges]:
 
 
 def _himalaya(shape: Shape, setting: Setting) -> Timed:
-    plan, (seconds, edges) = _plan(setting), _start_script("himalaya.kernel_ridge", setting)
+    plan, (seconds, edges) = plan_of_run(setting), _start_script("himalaya.kernel_ridge", setting)
     sample, folds, targets = plan.sample, plan.folds.all, np.arange(len(plan.sample.targets))
     timed = folds[: 1 if setting.small else shape.timed_folds]
     batches = [targets] if shape.timed_targets is None else list(targets[: shape.timed_targets, None])
@@ -102,25 +102,25 @@ def _himalaya(shape: Shape, setting: Setting) -> Timed:
     fits = between - start + (time.perf_counter() - between) / share
     part = f"{len(timed)} of {len(folds)} folds" + (f", {len(batches)} targets" if shape.timed_targets else "")
     note = f"himalaya: {part} timed, and scaled" if share < 1 else f"himalaya's fits: {fits:.2g} s"
-    return Timed(seconds + fits, _as_answer(plan, answer), note)
+    return Timed(seconds + fits, as_answer(plan, answer), note)
 
 
 def _ridge(shape: Shape, setting: Setting) -> Timed:
     """A search on a validation set refits at every λ, at one cost. Ours says which λ wins."""
     from sklearn.linear_model import Ridge
 
-    plan, (seconds, edges) = _plan(setting), _start_script("sklearn.linear_model", setting)
+    plan, (seconds, edges) = plan_of_run(setting), _start_script("sklearn.linear_model", setting)
     [fold], choice = plan.folds.all, _record(setting)["chosen"][0]
     start = time.perf_counter()
     features, between = unit(edges), time.perf_counter()
     model = Ridge(choice["value"]).fit(features[fold.final], plan.sample.values[fold.final, 0])
     predicted = model.predict(features[fold.test])[:, None]
     seconds += between - start + (time.perf_counter() - between) * len(LAMBDAS)
-    answer = _as_answer(plan, [(fold.number, np.flatnonzero(fold.test), [0], predicted)])
+    answer = as_answer(plan, [(fold.number, np.flatnonzero(fold.test), [0], predicted)])
     return Timed(seconds, answer, f"scikit-learn: 1 of {len(LAMBDAS)} λ timed, and scaled")
 
 
-def _as_answer(plan: "BenchmarkPlan", parts: list[tuple[int, Any, Any, Floats]]) -> Answer:
+def as_answer(plan: "BenchmarkPlan", parts: list[tuple[int, Any, Any, Floats]]) -> Answer:
     sample = plan.sample
     return {
         (fold, sample.subjects[subject], sample.targets[column].name): value
@@ -131,7 +131,7 @@ def _as_answer(plan: "BenchmarkPlan", parts: list[tuple[int, Any, Any, Floats]])
     }
 
 
-def _agree(ours: Answer, theirs: Answer) -> None:
+def check_agreement(ours: Answer, theirs: Answer) -> None:
     np.testing.assert_allclose([ours[key] for key in theirs], list(theirs.values()), rtol=0, atol=1e-6)
 
 
@@ -139,7 +139,7 @@ def _case(name: str, shape: Shape, target: str = "2x", *, primal: bool = False) 
     script, library = (_ridge, "scikit-learn Ridge") if primal else (_himalaya, "himalaya KernelRidgeCV")
     sides = partial(_ours, shape), partial(script, shape)
     prepare = partial(write_cohort, "cohort", **shape.cohort)
-    return Case(f"KRR, {name}, whole command", target, *sides, library, _agree, prepare, shape.rounds)
+    return Case(f"KRR, {name}, whole command", target, *sides, library, check_agreement, prepare, shape.rounds)
 
 
 _MIDDLING = {"subjects": 900, "regions": 100}

@@ -15,10 +15,10 @@ from harness_plugins.models.krr.mixtures import searched_weights
 
 from ..baselines.kernels import himalaya_search
 from ..baselines.krr import Fold, himalaya_fold
-from ..inputs.abide import _TABLE, abide_options, read_abide
+from ..inputs.abide import PHENOTYPES, abide_options, read_abide
 from ..inputs.cohorts import bench, read_predictions, write_cohort, write_start
 from ..measure import Case, Setting, Timed
-from .krr_shapes import Answer, _agree, _as_answer, _plan
+from .krr_shapes import Answer, check_agreement, as_answer, plan_of_run
 
 _VIEWS = {"a": 0.5, "b": 0.7, "c": 1.0}
 """How much noise each adds to the same connectomes, so that different mixtures win for different targets."""
@@ -64,11 +64,11 @@ def _run_folds(plan: Any, folds: Sequence[Any], predict: Callable[[Fold], Floats
         splits = [(split.train, split.validation) for split in fold.splits(train)]
         predicted = predict(Fold(train, sample.values[train], splits, test))
         parts.append((fold.number, test, range(len(sample.targets)), predicted))
-    return (time.perf_counter() - start) * len(plan.folds.all) / len(folds), _as_answer(plan, parts)
+    return (time.perf_counter() - start) * len(plan.folds.all) / len(folds), as_answer(plan, parts)
 
 
 def _himalaya_search(setting: Setting) -> Timed:
-    plan, seconds = _plan(setting), _import_seconds("pandas", "himalaya.kernel_ridge")
+    plan, seconds = plan_of_run(setting), _import_seconds("pandas", "himalaya.kernel_ridge")
     weights, start = searched_weights(len(_VIEWS), KRR().draws), time.perf_counter()
     kernels = np.array([np.corrcoef(np.load(setting.folder / f"{name}.npy")) for name in _VIEWS])
     seconds += time.perf_counter() - start
@@ -92,10 +92,10 @@ def _combat_script(setting: Setting) -> Timed:
 
     from ..baselines.sites import by_combatlearn, by_neurocombat
 
-    plan, seconds = _plan(setting), _import_seconds("pandas", "combatlearn", "himalaya.kernel_ridge")
+    plan, seconds = plan_of_run(setting), _import_seconds("pandas", "combatlearn", "himalaya.kernel_ridge")
     start = time.perf_counter()
     subjects, edges, _ = read_abide(setting.data)
-    table = pd.read_csv(setting.data / "abide" / _TABLE, index_col="SUB_ID").loc[list(map(int, plan.sample.subjects))]
+    table = pd.read_csv(setting.data / "abide" / PHENOTYPES, index_col="SUB_ID").loc[list(map(int, plan.sample.subjects))]
     edges = edges[pd.Index(subjects).get_indexer(plan.sample.subjects)]
     sites, sex = pd.factorize(table["SITE_ID"])[0], table[["SEX"]].to_numpy(float)
     seconds += time.perf_counter() - start
@@ -122,7 +122,7 @@ CASES = [
         _our_search,
         _himalaya_search,
         "himalaya MultipleKernelRidgeCV",
-        _agree,
+        check_agreement,
         _write_views,
         rounds=1,
     ),

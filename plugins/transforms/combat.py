@@ -1,7 +1,7 @@
 """ComBat (Johnson et al., 2007; Fortin et al., 2018): removes each site's shift and scale from every edge."""
 
 import warnings
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
@@ -24,7 +24,9 @@ from harness import (
 # With fewer subjects, a mean and a variance would give away their own edges.
 FEWEST_SUBJECTS = 3
 # The fewer the sites, the more precise their differences are than the priors assume, and the less is removed.
-_FEW_SITES = 3
+_FEW_SITES = 5
+# In standard deviations of one subject.
+_MOST_LEFT = 0.3
 _BLOCK_VALUES = 250_000
 # Edges are float32, so a spread under this share of an edge's size is rounding.
 _CONSTANT = 1e-6
@@ -38,7 +40,7 @@ class ComBat(Transform):
 
     site: str = Field(min_length=1, description="The column that names each subject's site or scanner.")
     keep: OneOrMore[str] = Field((), description="Columns whose effects are kept, even where the sites differ in them.")
-    empirical_bayes: bool = Field(True, description="Whether to shrink each site's estimates towards their mean.")
+    empirical_bayes: bool | Literal["auto"] = Field("auto", description="Whether to shrink each site's estimates.")
 
     @field_validator("keep")
     @classmethod
@@ -60,12 +62,6 @@ class ComBat(Transform):
             warnings.warn(
                 "combat could not keep all of keep, since some of it does not vary within the sites. That part was "
                 "removed with the sites.",
-                stacklevel=1,
-            )
-        if self.empirical_bayes and 1 < len(present) <= _FEW_SITES:
-            warnings.warn(
-                "with so few sites, combat leaves part of their difference in place. Where a target is uneven across "
-                "the sites, set empirical_bayes = false.",
                 stacklevel=1,
             )
         shifts, scales = np.zeros((site_count, training.edge_count)), np.ones((site_count, training.edge_count))
@@ -181,7 +177,7 @@ def _rank(centred: Floats, kept: Floats) -> int:
     return int((np.linalg.svd(centred / _lengths(kept), compute_uv=False) > _COLLINEAR).sum())
 
 
-def _site_effects(fit: _Regression, shrinks: bool) -> tuple[Floats, Floats]:
+def _site_effects(fit: _Regression, shrinks: bool | Literal["auto"]) -> tuple[Floats, Floats]:
     """Shifts and scales, as sites x edges. An edge that is constant within every site is only shifted."""
     spread = np.sqrt(fit.squares.sum(axis=0) / fit.sizes.sum())
     varies = spread > _CONSTANT * abs(fit.mean + fit.differences).max(axis=0)
@@ -189,7 +185,15 @@ def _site_effects(fit: _Regression, shrinks: bool) -> tuple[Floats, Floats]:
     means, variances = fit.differences[:, varies] / spread, fit.squares[:, varies] / spread**2 / (fit.sizes - 1)
     # One edge gives no prior.
     if shrinks and varies.sum() > 1:
-        means, variances = _shrink(means, variances, fit.sizes)
+        shrunk = _shrink(means, variances, fit.sizes)
+        if shrinks == "auto" and 1 < len(means) <= _FEW_SITES and _left_apart(means, *shrunk, fit.sizes) > _MOST_LEFT:
+            warnings.warn(
+                "combat removed each site's own mean and variance in full, since with so few sites its empirical "
+                "Bayes estimates would have left the sites apart.",
+                stacklevel=1,
+            )
+        else:
+            means, variances = shrunk
     shifts[:, varies], scales[:, varies] = means * spread, np.sqrt(np.where(variances > _CONSTANT**2, variances, 1))
     return shifts, scales
 
@@ -211,6 +215,17 @@ def _shrink(g: Floats, d: Floats, n: Floats) -> tuple[Floats, Floats]:
         if (abs(delta2 - previous) <= _TOLERANCE * delta2).all():
             break
     return gamma, delta2
+
+
+def _left_apart(g: Floats, gamma: Floats, delta2: Floats, n: Floats) -> float:
+    """How far a new subject of the worst site would still lie from the mean, along what is left in training.
+
+    What is left of the training subjects' site means is part real difference and part noise. Only the real part
+    recurs in test subjects, so the noise's expected share is taken off. Shapes are as in `_shrink`.
+    """
+    left, share = g - gamma, delta2 / (n * g.var(axis=1, ddof=1, keepdims=True) + delta2 + np.finfo(np.float64).tiny)
+    squares, noise = np.square(left).sum(axis=1), (share * delta2 * (1 / n - 1 / n.sum())).sum(axis=1)
+    return float(np.max((squares - noise) / np.sqrt(np.where(squares > 0, squares, np.inf))))
 
 
 def _adjusted(edges: Edges, kept: Floats, state: State, site: int) -> Floats:

@@ -115,6 +115,7 @@ def test_a_changed_column_of_a_transform_is_fitted_again(study):
     [
         ('krr]\ntransform = { plugin = "by-site", column = "score" }', 'a transform of "krr" uses "score", a target'),
         ('krr]\ntransform = { plugin = "by-site", column = "gaps" }', 'needs every subject\'s "gaps", and 1 lack it'),
+        ('krr]\ntransform = { plugin = "by-site", column = "lone" }', 'only one subject has the level "0" of "lone"'),
         ('square]\ntransform = "components"', "square needs matrices, and the transform components gives features"),
         ('krr]\ntransform = ["tangent", { plugin = "components", cuont = 1 }]', "models.krr.transform.1.cuont: "),
         (f"krr]\n{CHAIN}{TUNED.replace('.1.', '.')}", 'counted from 0, as "transform.1.count"'),
@@ -123,7 +124,7 @@ def test_a_changed_column_of_a_transform_is_fitted_again(study):
     ],
 )
 def test_a_transform_that_cannot_work_is_a_fault_before_any_fit(study, model, fault):
-    study.save(table=study.table.assign(gaps=study.table["scanner"].where(study.table.index > 0)))
+    study.save(table=study.table.assign(lone=np.arange(120).clip(0, 1), gaps=study.table["scanner"].where(study.table.index > 0)))
     assert fault in study.write(f"[models.{model}\n{SCORE}", plugin=PLUGIN).refusal()
 
 
