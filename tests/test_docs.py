@@ -89,7 +89,7 @@ def test_every_option_is_documented():
     registry = Registry.of(None)
     claims = [registry.claims(category).values() for category in ("models", "datasets", "transforms", "splits")]
     built_in = [entry.factory for each in claims for entries in each for entry in entries]
-    core = [keys.TopLevel, keys.DatasetKeys, keys.ModelKeys, keys.Benchmark, keys.SplitKeys, keys.Tune]
+    core = [keys.TopLevel, keys.DatasetKeys, keys.ModelKeys, keys.Benchmark, keys.SplitKeys, keys.Tuning]
     options = {option for kind in built_in + core for option in getattr(kind, "model_fields", ())}
     code = " ".join(part for page in PAGES for part in re.findall(r"`[^`\n]+`", page.read_text("utf-8")))
     assert len(options) > 60

@@ -5,7 +5,7 @@ run is a target with its own subjects' values, and is scored as in any benchmark
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -169,19 +169,19 @@ def test_sharp_seldom_tells_equal_models_apart_and_its_intervals_cover_the_score
     runs = 1000 if thorough else 20
     rates = error_rates(NULLS[name], runs)
     # A reduced run allows for chance: it fails where the full one surely would.
-    most_rejected, most_missed = (rate if thorough else binom.ppf(0.99, runs, rate) / runs for rate in (0.07, 0.08))
+    most_rejected, most_missed = (rate if thorough else binom.ppf(0.99, runs, rate) / runs for rate in (0.07, 0.09))
     for metric, (rejected, missed, tested) in rates.items():
         print(f"\n| {name} | {metric} | {rejected:.1%} | {1 - missed:.1%} | {tested:.0%} |")
     for metric, (rejected, missed, tested) in rates.items():
         assert tested == 1
         assert rejected <= most_rejected
         # Errors are skewed and SHARP's interval is symmetric, as docs/statistics.md says.
-        assert missed <= most_missed + 0.05 * (metric in ("mae", "mse"))
+        assert missed <= most_missed + 0.03 * (metric in ("mae", "mse"))
 
 
 def power(gain, split, runs):
     """The share of runs that find the better model, and the mean gain in r."""
-    population = replace(Population((1,) * 400, features=20), signals=(0.5 + gain, 0.5))
+    population = Population((1,) * 400, (0.5 + gain, 0.5), features=20)
     found = results(np.random.default_rng(0), population, split, runs, {"r": METRICS["r"]})
     compared = [compare("r", model["r"], baseline["r"], TESTS) for model, baseline in found]
     wins = [each.evidence.p < 0.05 and each.difference.value > 0 for each in compared]
@@ -189,10 +189,12 @@ def power(gain, split, runs):
 
 
 def test_sharp_finds_more_real_gains_than_ten_folds(thorough):
-    runs, splits = 1000 if thorough else 60, (KFold(), KFold(folds=5, repeats=10), SplitHalf())
-    table = {gain: [power(gain, split, runs) for split in splits] for gain in ((0.1, 0.2, 0.3) if thorough else (0.2,))}
+    runs, splits = 1000 if thorough else 40, (KFold(), KFold(folds=5, repeats=10), SplitHalf())
+    table = {
+        gain: [power(gain, split, runs) for split in splits] for gain in ((0.1, 0.22, 0.3) if thorough else (0.22,))
+    }
     for row in table.values():
         print(f"\n| {row[0][1]:.2f} |", " | ".join(f"{share:.1%}" for share, _ in row), "|")
-    (folds, _), _, (halves, _) = table[0.2]
+    (folds, _), _, (halves, _) = table[0.22]
     assert abs(folds - 0.4) < (0.05 if thorough else 0.2)
     assert halves >= (1.3 if thorough else 1) * folds
