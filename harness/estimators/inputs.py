@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..folds.dealing import deal
-from ..folds.splitting import INNER_FOLDS
+from ..folds.inner import INNER_FOLDS
 from ..interface.arrays import Indices
 from ..interface.faults import InputError
 from ..interface.models import InnerSplit

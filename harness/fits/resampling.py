@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..folds.dealing import deal
-from ..folds.splitting import INNER_FOLDS
+from ..folds.inner import INNER_FOLDS
 from ..interface.arrays import Edges, Floats, Indices
 from ..interface.faults import InputError
 from .nesting import owners, parts

@@ -12,11 +12,9 @@ from ..interface.splits import OuterFold, Split, SplitSummary
 from ..spec.keys import SplitKeys
 from .fold import Fold
 from .given import by_cohort, by_labels
-from .inner import INNER_FOLDS, with_inner_splits, with_new_inner_folds
+from .inner import with_inner_splits, with_new_inner_folds
 from .plugin_folds import checked_repeats, checked_summary
 from .subjects import GroupedSubjects
-
-__all__ = ["INNER_FOLDS", "Folds", "Splitter"]
 
 _MASKS_PER_FOLD = 3
 

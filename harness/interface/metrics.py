@@ -241,5 +241,5 @@ class Comparator:
     intervals: IntervalMethod | None = None
 
     def is_valid(self, design: str, metric: str, *, mean: bool = False) -> bool:
-        """Whether it may be used in this design for this metric, on one target or on the `mean` over targets."""
+        """Whether it may be used in this `design` for this `metric`, on one target or on the `mean` over targets."""
         return design in self.designs and (self.metrics is None or (metric in self.metrics and not mean))

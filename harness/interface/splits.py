@@ -46,10 +46,14 @@ class SplitSubjects(Protocol):
         """Each subject's part, from 0 to `parts` - 1, and -1 for those who are not `among` the dealt ones.
 
         The parts are random, and as even in size and in the columns of `stratified_by` as whole groups allow.
+        The `names` tell one random draw from another.
         """
 
     def matched(self, count: int, *names: object, among: Mask | None = None) -> Mask:
-        """A mask of `count` subjects, or as near below as whole groups allow, who resemble the rest in `columns`."""
+        """A mask of `count` subjects, or as near below as whole groups allow, who resemble the rest in `columns`.
+
+        They are drawn from the mask `among`, or from all. The `names` tell one random draw from another.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +125,11 @@ class Split(Options):
 
     @abstractmethod
     def summary(self, subjects: SplitSubjects) -> SplitSummary:
-        """Describe and count the folds, without making them."""
+        """Describe and count the folds of these `subjects`, without making them."""
 
     @abstractmethod
     def make_folds(self, subjects: SplitSubjects) -> Iterable[OuterFold]:
-        """Give the folds that `summary` counted, in order of repeat and then of number."""
+        """Give the folds that `summary` counted for the `subjects`, in order of repeat and then of number."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..baselines.krr import Fold, himalaya_fold
 from ..inputs.abide import PHENOTYPES, abide_options, read_abide
 from ..inputs.cohorts import bench, read_predictions, write_cohort, write_start
 from ..measure import Case, Setting, Timed
-from .krr_shapes import Answer, check_agreement, as_answer, plan_of_run
+from .krr_shapes import Answer, as_answer, check_agreement, plan_of_run
 
 _VIEWS = {"a": 0.5, "b": 0.7, "c": 1.0}
 """How much noise each adds to the same connectomes, so that different mixtures win for different targets."""
@@ -95,7 +95,9 @@ def _combat_script(setting: Setting) -> Timed:
     plan, seconds = plan_of_run(setting), _import_seconds("pandas", "combatlearn", "himalaya.kernel_ridge")
     start = time.perf_counter()
     subjects, edges, _ = read_abide(setting.data)
-    table = pd.read_csv(setting.data / "abide" / PHENOTYPES, index_col="SUB_ID").loc[list(map(int, plan.sample.subjects))]
+    table = pd.read_csv(setting.data / "abide" / PHENOTYPES, index_col="SUB_ID").loc[
+        list(map(int, plan.sample.subjects))
+    ]
     edges = edges[pd.Index(subjects).get_indexer(plan.sample.subjects)]
     sites, sex = pd.factorize(table["SITE_ID"])[0], table[["SEX"]].to_numpy(float)
     seconds += time.perf_counter() - start

@@ -14,12 +14,12 @@ from .edges import Numbers, alignment, are_correlations, edge_positions, mean_of
 from .faults import refuse
 from .options import Format
 from .patterns import Scan
-from .runs import Run, RunContents
+from .runs import RunContents, RunEdges
 from .series_store import SeriesStore, joined_runs
 
 Place = Path | str
 """What names a run in a message."""
-ScanRuns = Mapping[Place, Run | InputError]
+ScanRuns = Mapping[Place, RunEdges | InputError]
 """The runs of one scan, or what is wrong with them."""
 
 
@@ -85,7 +85,7 @@ def _gather(
     )
 
 
-def _mean(runs: Sequence[Run], correlations: bool) -> Numbers:
+def _mean(runs: Sequence[RunEdges], correlations: bool) -> Numbers:
     if len(runs) == 1:
         return runs[0].edges
     return mean_of_runs(np.array([run.edges for run in runs]), correlations=correlations)

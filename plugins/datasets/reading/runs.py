@@ -34,21 +34,23 @@ class RunContents:
     """Whether it has fewer volumes than the option `volumes` asks for. It then gives no edges."""
 
 
-class Run(NamedTuple):
+class RunEdges(NamedTuple):
     edges: Numbers
     contents: RunContents
     series: Numbers | None = None
     """Volumes x regions, where a model asks for them."""
 
-    def reordered(self, order: tuple[int, ...]) -> "Run":
+    def reordered(self, order: tuple[int, ...]) -> "RunEdges":
         """Region i becomes the former region `order[i]`. An empty `order` changes nothing."""
         if not order:
             return self
         series = None if self.series is None else self.series[:, order]
-        return Run(self.edges.take(edge_positions(order)), self.contents, series)
+        return RunEdges(self.edges.take(edge_positions(order)), self.contents, series)
 
 
-def read_run(read: Callable[[], StoredArray], form: Format, timeseries: bool, keep_series: bool) -> Run | InputError:
+def read_run(
+    read: Callable[[], StoredArray], form: Format, timeseries: bool, keep_series: bool
+) -> RunEdges | InputError:
     """A fault is returned, so that those of all runs can be reported together."""
     try:
         return _series_run(read(), form, keep_series) if timeseries else _connectome_run(read(), form)
@@ -56,7 +58,7 @@ def read_run(read: Callable[[], StoredArray], form: Format, timeseries: bool, ke
         return InputError(*error.faults)  # Its traceback would keep the file's values in memory.
 
 
-def _connectome_run(stored: StoredArray, form: Format) -> Run:
+def _connectome_run(stored: StoredArray, form: Format) -> RunEdges:
     values = stored.values
     if 1 in values.shape and len(set(stored.rows)) == len(stored.rows):
         packing, labels = find_packing(values.ravel(), form), tuple[str, ...]()
@@ -69,7 +71,7 @@ def _connectome_run(stored: StoredArray, form: Format) -> Run:
     else:
         edges = packing.edges(values.ravel())
     edges = from_fisher_z(edges) if form.fisher_z else edges
-    return Run(edges, RunContents(str(packing), packing.regions, labels, filled))
+    return RunEdges(edges, RunContents(str(packing), packing.regions, labels, filled))
 
 
 def _square(stored: StoredArray) -> tuple[Numbers, tuple[str, ...]]:
@@ -93,16 +95,16 @@ def _square(stored: StoredArray) -> tuple[Numbers, tuple[str, ...]]:
     return values[list(order)] if order else values, labels
 
 
-def _series_run(stored: StoredArray, form: Format, keep_series: bool) -> Run:
+def _series_run(stored: StoredArray, form: Format, keep_series: bool) -> RunEdges:
     series, labels, numbered = volumes_by_regions(stored, form)
     check_shape(1, regions := series.shape[1])
     kept = censored(series, stored.path)
     kind = f"time series with the volumes in {form.time_axis}" + " (a line of counts or times was left out)" * numbered
     if len(kept) < (form.volumes or 0):
-        return Run(np.empty(0), RunContents(kind, regions, labels, volumes=len(kept), too_short=True))
+        return RunEdges(np.empty(0), RunContents(kind, regions, labels, volumes=len(kept), too_short=True))
     used = kept[: form.volumes]
     edges = estimate_edges(used, form.measure)
     if keep_series and (np.abs(used) > _LARGEST_VALUE).any():
         raise InputError("the time series holds values that are too large for float32. Write NaN for a missing value.")
     contents = RunContents(kind, regions, labels, volumes=len(used), censored=len(kept) < len(series))
-    return Run(edges, contents, used if keep_series else None)
+    return RunEdges(edges, contents, used if keep_series else None)

@@ -14,7 +14,7 @@ from .description import describe_series
 from .gathering import ScanRuns, gather
 from .options import Format
 from .patterns import Scan
-from .runs import Run, read_run
+from .runs import RunEdges, read_run
 from .series import find_time_axis
 from .series_store import SeriesStore
 
@@ -79,7 +79,7 @@ def _read_batch(scans: Sequence[Scan], form: Format, keep_series: bool) -> list[
     with suppress(InputError):  # Each file is then read alone, to find all that are at fault.
         grids = dict(zip(texts, map(StoredArray.of, read_grids(texts, encoding=form.encoding), texts), strict=True))
 
-    def read(path: Path, timeseries: bool) -> Run | InputError:
+    def read(path: Path, timeseries: bool) -> RunEdges | InputError:
         return read_run(lambda: grids.get(path) or read_array(path, form), form, timeseries, keep_series)
 
     return [{path: read(path, scan.timeseries) for path in scan.runs} for scan in scans]

@@ -124,7 +124,11 @@ def test_a_changed_column_of_a_transform_is_fitted_again(study):
     ],
 )
 def test_a_transform_that_cannot_work_is_a_fault_before_any_fit(study, model, fault):
-    study.save(table=study.table.assign(lone=np.arange(120).clip(0, 1), gaps=study.table["scanner"].where(study.table.index > 0)))
+    study.save(
+        table=study.table.assign(
+            lone=np.arange(120).clip(0, 1), gaps=study.table["scanner"].where(study.table.index > 0)
+        )
+    )
     assert fault in study.write(f"[models.{model}\n{SCORE}", plugin=PLUGIN).refusal()
 
 

@@ -17,7 +17,7 @@ from harness_plugins.transforms.combat import ComBat
 from perf.baselines.sites import by_combatlearn, by_neurocombat
 from perf.inputs.abide import read_abide
 
-pytestmark = pytest.mark.filterwarnings("error:combat", "ignore:with so few sites")
+pytestmark = pytest.mark.filterwarnings("error:combat", "ignore:combat removed each site")
 
 
 def cohort(edges, sites, **kept):
@@ -54,7 +54,9 @@ def abide(data):
 def test_training_and_test_subjects_equal_neurocombats(seed, site_count, width, keeps):
     edges, sites, age, sex = simulate(70, width, site_count, seed)
     kept, train = np.c_[age, sex][:, :keeps], np.arange(53)
-    ours = adjusted(cohort(edges, sites, **dict(zip(("age", "sex"), kept.T, strict=False))), train)
+    ours = adjusted(
+        cohort(edges, sites, **dict(zip(("age", "sex"), kept.T, strict=False))), train, empirical_bayes=True
+    )
     np.testing.assert_allclose(ours, by_neurocombat(edges, sites, kept, train), rtol=0, atol=1e-4)
 
 
@@ -118,25 +120,24 @@ def test_a_diagnosis_that_is_only_uneven_across_sites_falls_to_chance(thorough):
     assert np.mean(after) < 0.53
 
 
-def test_with_two_sites_the_priors_leave_a_trace_and_without_them_there_is_none(thorough):
+def test_with_two_sites_the_priors_leave_a_trace_and_by_default_there_is_none(thorough):
     """Two sites' means are more precise than the priors assume, so too little of their difference is removed."""
     seeds = range(100 if thorough else 8)
     shrunk, plain = (
-        np.mean([uneven_diagnosis_auc(seed, 2, 1225, 0, {"empirical_bayes": shrinks}, 0.01) for seed in seeds])
-        for shrinks in (True, False)
+        np.mean([uneven_diagnosis_auc(seed, 2, 1225, 0, options, 0.01) for seed in seeds])
+        for options in ({"empirical_bayes": True}, {})
     )
     assert shrunk > 0.6
     assert abs(plain - 0.5) < 0.04
 
 
-@pytest.mark.parametrize(
-    ("site_count", "empirical_bayes", "notes"), [(1, True, 0), (2, True, 1), (3, True, 1), (4, True, 0), (2, False, 0)]
-)
-def test_priors_on_two_or_three_sites_come_with_a_note(site_count, empirical_bayes, notes):
-    edges, sites, _, _ = simulate(site_count=site_count)
+@pytest.mark.parametrize(("site_count", "width", "shrinks"), [(2, 2000, False), (3, 28, True), (6, 2000, True)])
+def test_the_default_departs_from_the_published_method_only_with_a_note(site_count, width, shrinks):
+    connectomes = cohort(*simulate(width=width, site_count=site_count)[:2])
     with warnings.catch_warnings(record=True, action="always") as caught:
-        adjusted(cohort(edges, sites), empirical_bayes=empirical_bayes)
-    assert ["empirical_bayes = false" in str(one.message) for one in caught] == [True] * notes
+        found = adjusted(connectomes)
+    assert np.array_equal(found, adjusted(connectomes, empirical_bayes=shrinks))
+    assert ["in full" in str(one.message) for one in caught] == [True] * (not shrinks)
 
 
 def test_what_is_kept_survives_although_the_sites_differ_in_it():
