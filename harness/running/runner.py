@@ -120,7 +120,7 @@ class Runner:
                 while self._start_next(resources):
                     pass
                 if is_first and self._running:
-                    await self._loop.run_in_caller(resources.meanwhile)
+                    resources.meanwhile()  # On this thread, where Ctrl-C cannot leave an import half done.
                 await self._collect_results()
         finally:
             for future in self._running:
