@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..interface.arrays import Edges, Floats
+from ..interface.arrays import Edges, Floats, Mask
 from ..interface.datasets import Cohort
 from ..interface.faults import InputError, listing
 from ..interface.limits import MOST_FEATURES, check_memory, check_shape
@@ -47,19 +47,33 @@ def without_missing_codes(cohort: Cohort, subjects: Sequence[str], keys: Dataset
     return replace(cohort, edges=table)
 
 
+def copies_of(target: Column, table: Edges | Floats) -> Mask:
+    """Which columns of subjects x features are the target in other units, or mark one of its classes."""
+    forms = [target.numbers]
+    if target.kind == "class":
+        labels, codes = target.levels
+        forms += [np.where(target.present, one, np.nan) for one in (codes, *(codes == k for k in range(len(labels))))]
+    return np.asarray(np.any([np.abs(_correlations(table, values)) > _SAME_COLUMN for values in forms], axis=0))
+
+
 def check_holds_no_target(table: Edges, names: Sequence[str], targets: Sequence[Column], where: str) -> None:
-    """Refuse subjects x features that hold a target, under its own name or as the same values in other units."""
+    """Refuse subjects x features that hold a target, under its own name or as a copy."""
     for target in targets:
-        values = np.where(target.present, target.levels[1], np.nan) if target.words.any() else target.numbers
         named = [name.strip().casefold() == target.name.strip().casefold() for name in names]
-        if held := list(compress(names, named | (np.abs(_correlations(table, values)) > _SAME_COLUMN))):
+        if held := list(compress(names, named | copies_of(target, table))):
             raise InputError(
                 f'the features of {where} hold the target "{target.name}", in the column {listing(held)}. Remove that '
                 "column from the table of features."
             )
 
 
-def _correlations(table: Edges, values: Floats) -> Floats:
+def can_tell_people_apart(table: Edges) -> bool:
+    """Whether two different subjects would hardly ever have the same row, if the columns were independent."""
+    shares = (np.unique(column, return_counts=True)[1] / len(table) for column in table.T)
+    return bool(sum(-np.log(np.square(each).sum()) for each in shares) > np.log(1_000 * len(table) ** 2))
+
+
+def _correlations(table: Edges | Floats, values: Floats) -> Floats:
     """Of each column of subjects x features with the `values`, over those who have both. 0 where those are few."""
     known = ~(np.isnan(table) | np.isnan(values)[:, None])
     count = np.maximum(known.sum(axis=0), 1)

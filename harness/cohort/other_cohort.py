@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..interface.arrays import Indices
+import numpy as np
+
+from ..interface.arrays import Edges, Indices
 from ..interface.faults import Faults, InputError, listing
 from ..interface.identifiers import subject_key
 from .columns import Column
@@ -12,6 +14,8 @@ from .loading import LoadedView
 from .selection import Selection
 
 _MOST_SCALE_RATIO = 5
+_MOST_DEVIATIONS = 10
+_FEWEST_FOR_SPREAD = 20
 
 
 def check_other_cohort(training: Selection, test: Selection, columns: Sequence[str], *, distinct: bool) -> None:
@@ -56,11 +60,18 @@ class ViewShape:
     edge_size: float | None = None
     """The typical size of the edges."""
     measure: str = ""
+    moments: tuple[tuple[float, float] | None, ...] = ()
+    """For a table of features: each column's mean and standard deviation, or None where it is blank."""
+    subjects: int = 0
 
     @classmethod
     def of(cls, view: LoadedView, subjects: Indices) -> "ViewShape":
         size = view.summary.typical_size(subjects) if len(subjects) else None
-        return cls(tuple(view.edges.regions.tolist()), view.region_names, size, view.cohort.measure)
+        is_table = len(subjects) and not len(view.edges.regions)
+        moments = tuple(map(_moments, np.vstack(list(view.edges.chunks(subjects))).T)) if is_table else ()
+        return cls(
+            tuple(view.edges.regions.tolist()), view.region_names, size, view.cohort.measure, moments, len(subjects)
+        )
 
     def check_fits(self, other: "ViewShape", view: str) -> None:
         """Refuse the `other` where a model that was trained on this one cannot be applied to it."""
@@ -84,6 +95,16 @@ class ViewShape:
             raise InputError(
                 f'{it} has the measure "{other.measure}", and the training data has "{self.measure}". Use the same.'
             )
+        for name, trained_on, given in zip(self.names or (), self.moments, other.moments, strict=False):
+            # A few subjects may all lack one feature.
+            if trained_on and not (
+                _on_same_scale(trained_on, given, other.subjects) if given else other.subjects < _FEWEST_FOR_SPREAD
+            ):
+                found = "has the mean {:.3g} and the standard deviation {:.3g}".format(*given) if given else "is blank"
+                raise InputError(
+                    f'in {it}, the feature "{name}" {found}. In the training data, those are {trained_on[0]:.3g} and '
+                    f"{trained_on[1]:.3g}. Give it in the same units."
+                )
         trained, size = self.edge_size, other.edge_size
         if trained and size is not None and max(trained, size) > _MOST_SCALE_RATIO * min(trained, size):
             raise InputError(
@@ -95,3 +116,16 @@ class ViewShape:
     @property
     def _count(self) -> str:
         return f"{len(self.kept_regions):,} regions" if self.kept_regions else f"{len(self.names or ()):,} features"
+
+
+def _moments(values: Edges) -> tuple[float, float] | None:
+    known = values[~np.isnan(values)].astype(float)
+    return (float(known.mean()), float(known.std())) if len(known) else None
+
+
+def _on_same_scale(trained: tuple[float, float], other: tuple[float, float], subjects: int) -> bool:
+    """From each cohort's mean and standard deviation. A constant feature gets no weight, whatever its value."""
+    (mean, spread), (other_mean, other_spread) = trained, other
+    shifted = abs(other_mean - mean) > _MOST_DEVIATIONS * spread
+    ratio = other_spread / spread if spread and other_spread and subjects >= _FEWEST_FOR_SPREAD else 1
+    return not spread or not (shifted or max(ratio, 1 / ratio) > 3 * _MOST_DEVIATIONS)

@@ -10,7 +10,7 @@ from ..interface.arrays import Edges, Floats, Indices, Mask
 from ..interface.digests import digest
 from .columns import Column
 from .copies import Copies, centred_edges, find_copies
-from .feature_tables import check_holds_no_target
+from .feature_tables import can_tell_people_apart, check_holds_no_target
 from .loading import LoadedView
 from .other_cohort import ViewShape
 
@@ -18,7 +18,7 @@ ViewParts = Sequence[tuple[LoadedView, Indices]]
 """A view in the training dataset and in any `test_dataset`, each with the positions of the benchmark's subjects."""
 
 _FEWEST_VALUES = 10
-"""Two people can have the same features by chance, where these take fewer distinct values."""
+"""Two people can have similar features by chance, where these take fewer distinct values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +96,11 @@ class SampleView:
 def copies_in(parts: ViewParts) -> Copies | None:
     """None for features that are too coarse to tell one person from another."""
     sampled, is_table = _sampled(parts), not len(parts[0][0].edges.regions)
+    digests = np.concatenate([view.summary.digests[rows] for view, rows in parts])
     if is_table and np.median([len(np.unique(row)) for row in sampled[:1000]]) < _FEWEST_VALUES:
-        return None
-    return find_copies(sampled, np.concatenate([view.summary.digests[rows] for view, rows in parts]))
+        # Without any columns to compare, only exact copies are found.
+        return find_copies(sampled[:, :0], digests) if can_tell_people_apart(sampled) else None
+    return find_copies(sampled, digests)
 
 
 def check_features_of(parts: ViewParts, targets: Sequence[Column]) -> None:

@@ -78,6 +78,7 @@ class WrappedPlugin:
             "the test subjects' connectomes while it trains": traits.transductive,
             f"the phenotypes {listing(traits.columns)}": bool(traits.columns),
             "time series": traits.timeseries,
+            "the predictions of other models": bool(traits.members),
         }
         if needed := " and ".join(need for need, applies in needs.items() if applies):
             raise InputError(

@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from ..cohort.coding import Coding, encode
+from ..cohort.feature_tables import copies_of
 from ..cohort.loading import LoadedView
 from ..cohort.sample import Sample
 from ..cohort.sample_view import SampleView
@@ -83,6 +84,15 @@ def plan_model(
         ),
         part_of=part_of,
     )
+    for target in (sample.targets[column].name for column in taken if codings):
+        if copies := list(
+            dict.fromkeys(compress(model.covariate_names, copies_of(sample.columns[target], model.covariates)))
+        ):
+            raise InputError(
+                f'the model "{config.name}" would receive {listing(copies)}, which gives away the target "{target}". '
+                "Remove that column.",
+                key="models",
+            )
     if taken and fits_here:
         check_memory(
             model.worker_bytes, f'one fit of the model "{model.name}"', "Use fewer subjects or a smaller model"

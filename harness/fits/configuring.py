@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..interface.faults import Faults, InputError
+from ..interface.faults import Faults, InputError, listing
 from ..interface.models import Traits
 from ..interface.transforms import Transform
 from ..registry.code import Code
@@ -25,6 +25,8 @@ def configure_model(
         with faults.at(_transform_key(position, len(keys.transform))):
             options = {key: value for key, value in step.items() if key != "plugin"}
             steps.append(find_plugin(registry, "transforms", step["plugin"]).with_options(options))
+    if both := sorted(table.varied.keys() & (keys.tune.space if keys.tune else ())):
+        faults.add(f"{listing(both)} is also searched by `tune`, which would replace these values. Keep one.", "each")
     if faults and keys.tune:
         faults.raise_any()
     config = ModelConfig(name, table.plugin, tuple(steps), keys.view or (), keys.tune, keys.timeout, table.varied)

@@ -4,7 +4,7 @@ A table of features is standardised, then the transforms are applied in order, a
 out where the benchmark asks for that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -53,7 +53,7 @@ def prepare_features(
         for prefix, transform in steps.items():
             given = with_own_columns(view, transform.traits)
             if training is not None:
-                found |= prefixed(prefix, transform.estimate(given[training]))
+                found |= prefixed(prefix, _checked_state(transform.estimate(given[training])))
             view = view.with_features(_checked(transform.apply(within(found, prefix), given), len(view)))
         if design is not None:
             features, key = view.edges, f"view{position}/confounds"
@@ -74,6 +74,12 @@ def with_own_columns(subjects: Connectomes, traits: Traits) -> Connectomes:
     asked = dict.fromkeys([*traits.columns, *traits.labels])
     own = [position for column in asked for position, name in enumerate(names) if name == column]
     return replace(subjects, covariates=subjects.covariates[:, own], covariate_names=tuple(names[one] for one in own))
+
+
+def _checked_state(state: object) -> State:
+    if not isinstance(state, Mapping) or any(np.asarray(array).dtype.hasobject for array in state.values()):
+        raise ContractError("its transform's estimate must give a dict of arrays, which holds no other objects")
+    return state
 
 
 def _checked(made: object, subjects: int) -> Edges:

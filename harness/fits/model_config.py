@@ -73,7 +73,10 @@ class ModelConfig:
 
 def make_transform(plugin: Plugin) -> Transform:
     if not isinstance(made := plugin.make(), Transform):
-        raise InputError(f"its factory gave a {type(made).__name__}. It must give a harness.Transform.")
+        raise InputError(
+            f"it is a {type(made).__name__}, and a transform must be a harness.Transform. "
+            "One of scikit-learn's belongs in a Pipeline."
+        )
     if not isinstance(made.traits, Traits):
         raise InputError("its `traits` must be a @property that gives harness.Traits.")
     return made

@@ -12,6 +12,7 @@ from typing import Any
 from ..experiments.plan import BenchmarkPlan
 from ..fits.outcome import Failure
 from ..interface.identifiers import subject_key
+from ..registry.objects import describe_object
 
 _HIDDEN = "…"
 _MOST_CHARACTERS = 300
@@ -72,9 +73,9 @@ def published_spec(written: Mapping[str, Any], benchmarks: Sequence[BenchmarkPla
 
 
 def _described(value: object) -> str:
-    """An object from a Python session is known by its class alone, since it may hold subjects' data."""
+    """An object from a Python session is not written out, since it may hold subjects' data."""
     is_plain = isinstance(value, datetime.date | datetime.time | os.PathLike)
-    return str(value) if is_plain else (value if isinstance(value, type) else type(value)).__name__
+    return str(value) if is_plain else describe_object(value)
 
 
 def without_folders(value: Any) -> Any:

@@ -6,27 +6,41 @@ import inspect
 import io
 import os
 import pickle
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from ..interface.digests import digest
 
+_LONGEST_PATH = 1_000
 
-def fingerprint_object(value: object) -> tuple[str, tuple[str, ...]]:
-    """The fingerprint, and the names of the modules that it refers to, whose files count too.
+
+class ObjectFingerprint(NamedTuple):
+    digest: str
+    modules: tuple[str, ...]
+    """The modules that it refers to, whose files count too."""
+    texts: tuple[str, ...]
+    """Its texts that could be paths."""
+
+
+def fingerprint_object(value: object, by_value: Collection[str] = ()) -> ObjectFingerprint:
+    """`by_value` names the modules that count as the session has them, and not by their files.
 
     An object that cannot be fingerprinted gets a random fingerprint, so that its fits are never found in the cache.
     """
-    describer = _Describer(stream := io.BytesIO())
+    describer = _Describer(stream := io.BytesIO(), {"__main__", *by_value})
     try:
         describer.dump(value)
     except Exception:
-        return os.urandom(16).hex(), ()
-    return digest(stream.getvalue()), tuple(sorted(describer.modules))
+        return ObjectFingerprint(os.urandom(16).hex(), (), ())
+    return ObjectFingerprint(
+        digest(stream.getvalue()), tuple(sorted(describer.modules)), tuple(sorted(describer.texts))
+    )
 
 
 class _Describer(pickle.Pickler):
@@ -35,12 +49,16 @@ class _Describer(pickle.Pickler):
     cloudpickle does that too, but adds file names and random numbers, which differ in each session.
     """
 
-    def __init__(self, stream: io.BytesIO) -> None:
+    def __init__(self, stream: io.BytesIO, by_value: Collection[str]) -> None:
         super().__init__(stream)
         self.modules: set[str] = set()
+        self.texts: set[str] = set()
+        self._by_value = by_value
         self._described: dict[int, tuple[int, object]] = {}
 
     def persistent_id(self, value: Any) -> object:
+        if isinstance(value, str | PurePath) and len(text := str(value)) < _LONGEST_PATH and re.search(r"[./\\]", text):
+            self.texts.add(os.path.expanduser(text))  # noqa: PTH111  It never raises.
         # The order of a set of strings differs in each session.
         is_words = type(value) in (set, frozenset) and all(type(one) is str for one in value)
         return (type(value).__name__, *sorted(value)) if is_words else None
@@ -50,8 +68,8 @@ class _Describer(pickle.Pickler):
         return NotImplemented if parts is None else (tuple, (parts,))
 
     def _parts(self, value: Any) -> list[object] | None:
-        if isinstance(value, ModuleType):
-            if value.__name__ == "__main__" or value.__spec__ is None:
+        if isinstance(value, ModuleType) and value.__name__ not in self._by_value:
+            if value.__spec__ is None:
                 raise TypeError("no file holds this module")
             self.modules.add(value.__name__)
             return [value.__name__]
@@ -63,17 +81,22 @@ class _Describer(pickle.Pickler):
             return [type(value).__name__, value.__func__]
         if isinstance(value, functools.cached_property):
             return [value.func]
-        if not isinstance(value, type | FunctionType):
+        if not isinstance(value, type | FunctionType | ModuleType):
             # A decorated function, such as one with a cache, would be written as its name alone.
-            is_wrapper = callable(value) and hasattr(value, "__wrapped__") and not _is_importable(value)
+            is_wrapper = callable(value) and hasattr(value, "__wrapped__") and not self._is_importable(value)
             return [type(value).__name__, value.__wrapped__] if is_wrapper else None
-        if _is_importable(value):
+        if not isinstance(value, ModuleType) and self._is_importable(value):
             self.modules.add(value.__module__)
             return None
         if id(value) in self._described:  # It refers to itself.
             return [self._described[id(value)][0]]
         self._described[id(value)] = len(self._described), value
+        if isinstance(value, ModuleType):
+            return [{name: member for name, member in vars(value).items() if not name.startswith("__")}]
         return _class_parts(value) if isinstance(value, type) else self._function_parts(value)
+
+    def _is_importable(self, value: Any) -> bool:
+        return value.__module__ not in self._by_value and _is_importable(value)
 
     def _function_parts(self, function: FunctionType) -> list[object]:
         instructions = list(_instructions(function.__code__))
@@ -93,7 +116,7 @@ def _is_importable(value: Any) -> bool:
     module = sys.modules.get(value.__module__)
     if value.__module__ == "builtins":
         return True
-    if value.__module__ == "__main__" or getattr(module, "__spec__", None) is None:
+    if getattr(module, "__spec__", None) is None:
         return False
     try:
         return functools.reduce(getattr, value.__qualname__.split("."), module) is value

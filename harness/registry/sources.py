@@ -25,6 +25,8 @@ class PluginSource:
     """A hash of an object's code and values."""
     modules: tuple[str, ...] = ()
     """The modules that an object's code refers to."""
+    texts: tuple[str, ...] = ()
+    """The short texts in an object and its code, any of which may name a file that it reads."""
 
     @property
     def package(self) -> str:

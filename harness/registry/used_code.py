@@ -1,6 +1,7 @@
 """Finds the code and the files that some plugins use, before they are run."""
 
 import glob
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,7 @@ def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Projec
     texts = set(_texts([plugin.options for plugin in plugins]))
     inputs = {file for text in texts for file in _named_files(text, project.folder)}
     modules += [text.replace(":", ".") for text in texts - inputs if "." in text or ":" in text]
+    inputs |= {text for source in sources for text in source.texts if os.path.isfile(text)}  # noqa: PTH113  It never raises.
     tops = {module.partition(".")[0] for module in modules} - {"harness", "__main__", *sys.stdlib_module_names}
     packages = tuple(sorted(top for top in tops if top.isidentifier() and set(module_paths(top)) - set(files)))
     within = {module for module in modules if module.partition(".")[0] in packages}

@@ -17,6 +17,8 @@ _OPTIONAL = ("curves.csv", "permutations.csv", "curves.parquet", "permutations.p
 
 def as_file_name(name: str) -> str:
     """Return the name if it is safe as a file name, or else a similar safe name that is unique to it."""
+    if len(name) <= 120 and re.fullmatch(r"[A-Za-z0-9_+-]+\[[A-Za-z0-9_+.,= -]+\]", name):  # As `each` makes them.
+        return name
     safe = re.sub(r"[^A-Za-z0-9_+-]+", "_", name)[:80]
     return name if safe == name and name else f"{safe[:60]}-{digest(name)[:8]}"
 

@@ -46,8 +46,10 @@ class NewSubjects:
         """Those whom every member has predicted. `members` has each one's identifiers, and subjects x outputs."""
         positions = [match_subjects(self.identifiers, identifiers) for identifiers, _ in members.values()]
         kept = np.logical_and.reduce([own >= 0 for own in positions])
+        lacking = [] if kept.all() else [f"Subjects whom a member cannot predict are left out: {(~kept).sum():,}."]
         return replace(
             self,
+            notes=[*self.notes, *lacking],
             views=[(view, rows[kept]) for view, rows in self.views],
             covariates=np.hstack([one[own[kept]] for (_, one), own in zip(members.values(), positions, strict=True)]),
             covariate_names=tuple(name for name, (_, outputs) in members.items() for _ in range(outputs.shape[1])),

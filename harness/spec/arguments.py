@@ -15,6 +15,7 @@ from .reading import Spec
 
 _DATASET, _BENCHMARK = "data", "benchmark"
 _ARRAY_KEYS = "edge_order", "time_axis", "scale", "regions", "measure", "volumes"
+_COLUMN_KEYS = "targets", "confounds", "groups", "require", "by"
 _ONLY_IN_FILES = "dataset", "test_dataset", "distinct_subjects", "models"
 _OUR_TABLE = re.compile(rf"^(?:datasets\.{_DATASET}|benchmarks\.{_BENCHMARK})(?:\.|$)|^--")
 
@@ -33,6 +34,8 @@ def as_tables(
     for key, value in keys.items():
         if key not in places:
             faults.add(f"`evaluate` has no such argument. {suggest(key, places)}", key)
+        elif key in _COLUMN_KEYS and isinstance(value, pd.Series | pd.DataFrame):
+            faults.add("expected the names of columns of the phenotypes, and got their values. Give the names.", key)
         elif value is not None:
             with faults.at(key):
                 places[key][key] = _plain(value)

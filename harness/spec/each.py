@@ -8,6 +8,7 @@ from typing import Any
 
 from ..interface.faults import Faults, InputError, listing
 from ..interface.limits import MOST_COMBINATIONS
+from ..registry.objects import describe_object
 from .dotted_keys import in_transform, set_options
 from .keys import as_transform_tables
 
@@ -64,4 +65,4 @@ def _label(value: object) -> str:
     if isinstance(value, str):
         # A model's name is published, and a folder's name may not be.
         return value.replace("\\", "/").rstrip("/").rpartition("/")[2] or value
-    return str(value).lower() if isinstance(value, bool | int | float) else type(value).__name__
+    return str(value).lower() if isinstance(value, bool | int | float) else describe_object(value)

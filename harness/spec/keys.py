@@ -1,5 +1,6 @@
 """The core's keys in each table of the benchmarks file, as frozen values."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from types import NoneType
@@ -37,6 +38,8 @@ def _cells(value: object) -> tuple[Cell, ...]:
 
 
 def _one_cell(value: object) -> Cell:
+    if isinstance(value, float) and math.isnan(value):
+        raise ValueError("nan is no label. To make a value missing, list it in `missing`")
     if not isinstance(value, bool | int | float | str):
         raise ValueError(f"expected a number or text, and got {value!r}")
     return value

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from types import NoneType
 from typing import Any, Generic, TypeVar
 
 from ..interface.datasets import Dataset
@@ -39,7 +40,7 @@ def find_plugin(registry: Registry, category: Category, plugin: object) -> Plugi
     """`plugin` is a name, or from Python the model or transform itself."""
     if isinstance(plugin, str):
         return registry.plugin(category, plugin)
-    if category == "datasets" or isinstance(plugin, int | float | list | dict):
+    if category == "datasets" or isinstance(plugin, NoneType | int | float | list | dict):
         raise InputError(f"expected the name of a plugin, and got {plugin!r:.80}.", key="plugin")
     return plugin_of_object(category, plugin)
 

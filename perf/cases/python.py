@@ -15,10 +15,9 @@ from ..measure import Case, Setting, Timed
 
 
 def _cohort(setting: Setting) -> tuple[Edges, pd.DataFrame]:
-    """100 subjects x 100 regions, with a centred target, since scikit-learn's KRR has no intercept."""
+    """100 subjects x 100 regions, in ten given folds."""
     cohort = Simulated(subjects=100, regions=10 if setting.small else 100).load(harness.Request((), setting.folder))
-    score = cohort.phenotypes["score_1"]
-    return cohort.edges, pd.DataFrame({"score": score - score.mean(), "fold": np.arange(100) % 10})
+    return cohort.edges, pd.DataFrame({"score": cohort.phenotypes["score_1"], "fold": np.arange(100) % 10})
 
 
 def _lambdas(setting: Setting) -> tuple[float, ...]:
@@ -49,7 +48,10 @@ def _grid_search(setting: Setting) -> Timed:
     for test in (folds == fold for fold in range(10)):
         grid, inner = {"alpha": _lambdas(setting)}, PredefinedSplit(folds[~test])
         search = GridSearchCV(KernelRidge(kernel="precomputed"), grid, cv=inner, scoring="neg_mean_squared_error")
-        predicted[test] = search.fit(kernel[~test][:, ~test], score[~test]).predict(kernel[test][:, ~test])
+        mean = score[~test].mean()  # KernelRidge has no intercept.
+        predicted[test] = mean + search.fit(kernel[~test][:, ~test], score[~test] - mean).predict(
+            kernel[test][:, ~test]
+        )
     return Timed(time.perf_counter() - start, predicted)
 
 

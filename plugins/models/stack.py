@@ -81,7 +81,7 @@ def _weights(
     for target, span in spans(targets):
         weights = coefficients[span, 1:] * (inputs[:, :, span].std(axis=0).T if target.classes else 1)
         for member, weight in zip(members, weights.mean(axis=0).tolist(), strict=True):
-            yield Choice(f"weight of {member}", weight, target.name)
+            yield Choice(f"{'standardised ' * bool(target.classes)}weight of {member}", weight, target.name)
 
 
 @harness.hookimpl

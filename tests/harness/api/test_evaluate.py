@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 
@@ -127,10 +128,14 @@ def test_the_callers_folder_path_and_modules_are_left_as_they_were(study, monkey
         ({"models": {"sklearn": {"params": {"inner": Ridge()}}}}, "models.sklearn.params.inner: expected numbers"),
         ({"edge_order": None}, "edge_order: "),
         ({"save": "krr"}, "save: it needs a results folder"),
+        ({"groups": pd.Series(["a", "a"])}, "groups: expected the names of columns"),
+        ({"recode": {"sex": {"F": np.nan}}}, "recode.sex.F: nan is no label"),
+        ({"models": {"covariates": {"columns": "copy"}}}, 'models: the model "covariates" would receive "copy"'),
         ({"jobs": 0}, "jobs: it must be 1 or more"),
     ],
 )
 def test_a_fault_names_the_callers_own_argument(study, keys, fault):
+    study.table["copy"] = study.table["score"] / 15
     with pytest.raises(harness.InputError) as caught:
         evaluate(study, **keys)
     assert str(caught.value).startswith(fault)
@@ -149,3 +154,59 @@ def test_a_categorical_column_of_numbers_holds_classes(study):
 def test_an_argument_that_suits_no_view_is_a_fault(study, people):
     with pytest.raises(harness.InputError, match=r"^measure: it applies to none of the views"):
         harness.evaluate({"a": study.edges}, people, targets="score", edge_order="tril", measure="partial")
+
+
+SESSION = """
+import numpy as np, pandas as pd, harness, settings
+from sklearn.base import BaseEstimator, RegressorMixin
+
+OFFSET = 0
+
+class Constant(RegressorMixin, BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), OFFSET + settings.OFFSET + np.load("offset.npy"))
+
+def predicted():
+    people = pd.read_csv("cohort.csv", index_col="id")
+    keys = {"targets": "score", "edge_order": "tril", "split": {"folds": 2}, "out": "results"}
+    results = harness.evaluate(np.load("cohort.npy"), people, models={"mine": Constant()}, **keys)
+    print(int(results.predictions["predicted"].mean()), results.fits_run)
+
+method = Constant.predict
+np.save("offset.npy", 0)
+predicted()
+predicted()
+OFFSET = 1
+predicted()
+settings.OFFSET = 10
+predicted()
+np.save("offset.npy", 100)
+predicted()
+print(Constant.predict is method)
+"""
+
+
+def test_whatever_an_object_reads_in_the_session_reaches_the_workers_and_the_cache(study):
+    (study.folder / "settings.py").write_text("OFFSET = 0")
+    (study.folder / "session.py").write_text(SESSION)
+    printed = subprocess.check_output([sys.executable, "session.py"], cwd=study.folder, text=True)
+    assert printed.splitlines() == ["0 2", "0 0", "1 2", "11 2", "111 2", "True"]
+
+
+def test_an_estimator_that_a_copy_would_change_or_that_may_know_the_answers_is_refused(study):
+    from sklearn.frozen import FrozenEstimator
+
+    changed = Ridge()
+    changed.penalty = 100
+    frozen = FrozenEstimator(Ridge().fit(study.edges, study.table["score"]))
+    for model, fault in (changed, 'the attribute "penalty"'), (frozen, "may have been fitted to the test subjects"):
+        with pytest.raises(harness.InputError, match=fault):
+            evaluate(study, models={"mine": model})
+
+
+def test_objects_in_each_are_named_by_their_parameters(study):
+    results = evaluate(study, models={"a": {"each": {"plugin": [Ridge(1), Ridge(100)]}}})
+    assert set(results.scores["model"]) == {"a[Ridge(alpha=1)]", "a[Ridge(alpha=100)]"}

@@ -268,3 +268,22 @@ def test_a_code_for_missing_among_features_is_refused_until_it_is_declared(lab):
     assert 'the feature "b" holds -999 for subject "S7000"' in lab.refusal()
     declared = lab.write(RIDGE + 'view = "table"' + SCORE, "[datasets.lab]\nmissing = [-999]" + VIEWS).bench()
     assert predicted(declared, "ridge").equals(expected)
+
+
+def test_features_that_mark_one_class_of_a_target_are_refused(lab):
+    lab.features.assign(z=1 * (lab.table["kind"] == "y")).to_csv(lab.folder / "features.csv", index=False)
+    assert 'in the column "z"' in lab.write('[models.krr]\nview = "table"' + SCORE.replace("score", "kind")).refusal()
+
+
+def test_a_copied_row_of_a_few_precise_features_is_refused(lab):
+    lab.features.iloc[50] = lab.features.iloc[3]
+    lab.features.to_csv(lab.folder / "features.csv", index=False)
+    assert '"S7003", "S7050"' in lab.write(RIDGE + 'view = "table"' + SCORE).refusal()
+
+
+@pytest.mark.parametrize("factor", [1000, 0.001, np.nan])
+def test_a_saved_model_refuses_a_feature_in_other_units_or_left_blank(lab, factor):
+    lab.write('[models.plain]\neach.view = ["table"]' + SCORE + 'save = "plain"').bench()
+    lab.features.assign(d=factor * lab.features["d"]).to_csv(lab.folder / "features.csv", index=False)
+    done = lab.command("predict", lab.results / "models" / "b" / "plain[table]", lab.file, "--dataset", "lab")
+    assert (done.exit_code, 'the feature "d"' in done.stderr) == (2, True)

@@ -60,6 +60,7 @@ def test_the_bare_name_stands_for_all_its_models_and_as_baseline_for_the_first(s
         ("each.lambdas = 1", "models.krr.each.lambdas: expected a list of the values to compare"),
         ("each.lambdas = []", "models.krr.each.lambdas: expected a list"),
         ("each.lambdas = [1, 1]", '"1" is listed twice'),
+        ("each.lambdas = [1, 2]\ntune.space.lambdas.choices = [3, 4]", '"lambdas" is also searched by `tune`'),
         ("each.lambdaz = [1, 2]", 'models.krr.lambdaz: "krr" has no such option'),
         ('each."transform.shrinkage" = [0.1]', "the model has no transform"),
         (f"each = {{ lambdas = {list(range(40))}, timeout = {list(range(1, 40))} }}", "1,560 models, and the limit"),

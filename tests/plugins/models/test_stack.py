@@ -144,6 +144,11 @@ def test_a_stack_that_cannot_work_is_a_fault_before_any_fit(study, stack, fault)
     assert fault in study.write(f'{MEMBERS}[models.stack]\n{stack}\n[benchmarks.b]\ntargets = "score"').refusal()
 
 
+def test_it_is_no_scikit_learn_estimator():
+    with pytest.raises(harness.InputError, match="needs the predictions of other models"):
+        harness.estimator("stack", of="krr").fit(np.eye(20), np.arange(20))
+
+
 def test_connectomes_that_carry_only_the_covariates_seldom_seem_to_add(thorough):
     """Each simulated target is a run: the covariates' effect, and noise of its own."""
     found = []
