@@ -7,10 +7,17 @@ from ..results.record import BenchmarkRecord, Record, Run, TuningRecord
 FORMAT = 1
 MEAN = "(mean)"
 """The target that stands for the mean over the targets of one kind. Its metric tells which kind."""
+BIAS = "bias"
+"""The mean signed error, which every level of `by` has. It is best at 0, so neither direction is a gain."""
 LEVEL = 0.05
 """A model differs from the baseline where q is below this."""
 
 Outcome = Literal["baseline", "better", "worse", "indistinguishable", "untested"]
+
+
+def as_loss(metric: str, value: float, *, higher_is_better: bool) -> float:
+    """A score on a scale where lower is better."""
+    return abs(value) if metric == BIAS else -value if higher_is_better else value
 
 
 class MetricRecord(Record):
@@ -31,6 +38,15 @@ class Score(Record):
     high: float | None
     subjects: int
     """How many different test subjects were scored."""
+
+
+class SubgroupScore(Score):
+    """A row of `subgroups.csv`: a score within one level of a `by` column."""
+
+    column: str
+    level: str
+    p: float | None
+    """That the score is the same in all the column's levels. It is not corrected for the number of tests."""
 
 
 class Comparison(Record):
@@ -169,6 +185,9 @@ class Standings(Record):
     comparisons: tuple[Comparison, ...]
     curves: tuple[CurvePoint, ...] = ()
     permutations: tuple[PermutationTest, ...] = ()
+    subgroups: tuple[SubgroupScore, ...] = ()
+    subgroup_notes: tuple[str, ...] = ()
+    """Sentences on the levels, scores and intervals that `subgroups` lacks."""
     patterns: tuple[PatternRecord, ...] = ()
     tuning: tuple[Effort, ...] = ()
     selections: tuple[ChosenOption, ...] = ()

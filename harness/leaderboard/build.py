@@ -11,12 +11,13 @@ from ..scoring.comparisons import in_order_of_choice
 from ..scoring.guards import guarded_comparator, guarded_metric
 from ..scoring.predictions import Key, Tested, read_tested, split_rows
 from ..scoring.scores import score_model
-from .board import CurvePoint, Leaderboard, MetricRecord, Standings
+from .board import BIAS, CurvePoint, Leaderboard, MetricRecord, Standings
 from .chance import pattern_rows
 from .effort import efforts, selections
 from .notes import describe_intervals, left_out, write_notes
 from .rankings import rank_models, summarise
 from .rows import comparison_rows, permutation_rows, score_rows
+from .subgroups import subgroup_rows
 
 
 def build_leaderboard(
@@ -29,6 +30,7 @@ def build_leaderboard(
     tested = read_tested(stored.predictions, run.benchmarks) | read_tested(stored.curves, run.benchmarks)
     permutations = split_rows(stored.permutations, ["benchmark"])
     patterns = split_rows(stored.patterns, ["benchmark", "model", "target"])
+    levels = split_rows(stored.levels, ["benchmark"])
     standings = (
         _standings(
             run,
@@ -36,6 +38,7 @@ def build_leaderboard(
             tested,
             permutations.get((benchmark.name,), stored.permutations[:0]),
             {(model, target) for name, model, target in patterns if name == benchmark.name},
+            levels.get((benchmark.name,), stored.levels[:0]),
             {name: metrics[name] for name in benchmark.metrics},
             in_order_of_choice(comparators, benchmark.comparators),
         )
@@ -50,6 +53,7 @@ def _standings(
     tested: Mapping[Key, Sequence[Tested]],
     permutations: pa.Table,
     patterns: Collection[tuple[str, str]],
+    levels: pa.Table,
     metrics: Mapping[str, Metric],
     comparators: Mapping[str, Comparator],
 ) -> Standings:
@@ -62,7 +66,8 @@ def _standings(
     scores = tuple(score for model, each in results.items() for score in score_rows(model, each, metrics))
     comparisons = comparison_rows(results, benchmark.baseline, metrics, comparators)
     rankings = rank_models(benchmark, metrics, scores, comparisons)
-    against_chance = permutation_rows(permutations, metrics, scores)
+    against_chance = permutation_rows(permutations, metrics, [score for score in scores if score.metric != BIAS])
+    subgroups, subgroup_notes = subgroup_rows(levels, predictions, metrics, benchmark, run.seed)
     standings = Standings(
         name=benchmark.name,
         baseline=benchmark.baseline,
@@ -77,6 +82,8 @@ def _standings(
         comparisons=comparisons,
         curves=tuple(_curve_points(benchmark, tested, metrics, comparators, run.seed)),
         permutations=against_chance,
+        subgroups=subgroups,
+        subgroup_notes=subgroup_notes,
         patterns=pattern_rows(benchmark, patterns, results, metrics, comparators, against_chance),
         tuning=efforts(benchmark, scores),
         selections=selections(benchmark),

@@ -10,7 +10,7 @@ from ..interface.faults import InputError
 from ..results.record import BenchmarkRecord
 from ..scoring.comparisons import ROUNDING
 from .blocks import Block, Heading, Items, Paragraph, table
-from .board import Leaderboard, Score, Standings
+from .board import Leaderboard, Score, Standings, as_loss
 from .files import read_leaderboard
 from .markdown import to_markdown
 from .numbers import counted, joined, number
@@ -91,7 +91,10 @@ def _changes(old: Section | None, new: Section | None, tolerance: float | None) 
             continue
         half_width = 0 if score.low is None or score.high is None else (score.high - score.low) / 2
         allowed = half_width if tolerance is None else tolerance
-        gain = (now[key] - score.value) * (1 if higher[score.metric] else -1)
+        before, after = (
+            as_loss(score.metric, each, higher_is_better=higher[score.metric]) for each in (score.value, now[key])
+        )
+        gain = before - after
         # Other workers or another processor may change the rounding.
         rounding = ROUNDING * max(abs(score.value), abs(now[key]))
         verdict: Verdict = "same" if abs(gain) <= rounding else "within tolerance"

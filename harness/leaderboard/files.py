@@ -23,10 +23,11 @@ COLUMNS = {
     "comparisons": "target metric model baseline test difference low high statistic p q",
     "curves": "model target metric size value low high",
     "permutations": "model target metric value p p_family",
+    "subgroups": "model target metric column level value low high subjects p",
 }
 """Of each table, after `benchmark`."""
 ALWAYS_WRITTEN = "scores", "comparisons"
-TEXT = "benchmark", "model", "target", "metric", "baseline", "test"
+TEXT = "benchmark", "model", "target", "metric", "baseline", "test", "column", "level"
 WHOLE = "subjects", "size"
 
 Cell = str | float | None

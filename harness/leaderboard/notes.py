@@ -11,11 +11,12 @@ from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
 from ..scoring.holdout import FEWEST_FOR_JACKKNIFE, RESAMPLES
 from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
-from .board import MEAN, Comparison, LeftOut, Score, Standings
+from .board import BIAS, MEAN, Comparison, LeftOut, Score, Standings
 from .numbers import joined
 from .rows import ByModel
 
 MOST_NAMED = 3
+OF_POSITIVE_CLASS = "sensitivity", "specificity", "f1"
 
 INTERVALS = {
     "folds": "the variance over test folds, with Nadeau and Bengio’s correction for overlapping training sets",
@@ -78,6 +79,8 @@ def write_notes(
         *["The data is simulated, so these scores say nothing about brains."] * simulated,
         *benchmark.split.notes,
         *_on_kinds(benchmark, standings, predictions),
+        *on_positive_class(benchmark),
+        *_on_signed_error(standings),
         *_on_folds(standings),
         *_on_tiny_folds(benchmark),
         *_on_missing_scores(predictions, results),
@@ -96,6 +99,20 @@ def _on_kinds(
             yield f"None of the benchmark’s metrics is applicable to its {kind} targets, so they have no score."
         elif unfit := [model for model, tested in predictions.items() if all(kinds[t.target] != kind for t in tested)]:
             yield f"{joined(unfit)} {'is' if len(unfit) == 1 else 'are'} not applicable to {kind} targets."
+
+
+def on_positive_class(benchmark: BenchmarkRecord) -> Iterator[str]:
+    metrics, targets = [name for name in benchmark.metrics if name in OF_POSITIVE_CLASS], defaultdict(list)
+    for target in (each.published() for each in benchmark.targets if metrics and each.classes):
+        targets[target.classes[-1], len(target.classes) > 2].append(target.name)
+    for (label, several), names in targets.items():
+        rest = ", against all the others" if several else ""
+        yield f'For {joined(names, len(names))}, the positive class of {joined(metrics)} is "{label}"{rest}.'
+
+
+def _on_signed_error(standings: Standings) -> Iterator[str]:
+    if any(score.metric == BIAS for score in standings.scores):
+        yield f"{BIAS} is the mean of predicted minus observed. It is best at 0, and models are not tested by it."
 
 
 def _on_folds(standings: Standings) -> Iterator[str]:

@@ -9,6 +9,7 @@ from .blocks import Block, Heading, Items, Paragraph, TableBlock, table
 from .board import MEAN, Leaderboard, PatternRecord, RankedModel, Ranking, Standings
 from .numbers import ABSENT, counted, duration, interval, joined, number, probability
 from .rankings import MOST_IN_FULL, by_metric
+from .subgroup_summary import describe_levels, leading_levels, lowest_and_highest, p_of
 
 MOST_SCORE_ROWS = 30
 """With more models x targets than this, only the first metric is shown by target."""
@@ -24,6 +25,7 @@ def outline(board: Leaderboard) -> Iterator[Block]:
         yield from _rankings(benchmark, standings)
         yield from _absent_models(benchmark)
         yield from _scores(standings)
+        yield from _subgroups(standings)
         yield from _tuning(standings)
         yield from _permutations(standings)
         yield from _curves(standings)
@@ -132,6 +134,22 @@ def _scores(standings: Standings) -> Iterator[Block]:
         yield from table(header, rows, labels, "scores.csv")
         if any(cell.startswith("*") for row in rows for cell in row[labels:]):
             yield Paragraph(f"A star marks a difference from {standings.baseline} (q < 0.05).", aside=True)
+
+
+def _subgroups(standings: Standings) -> Iterator[Block]:
+    if standings.subgroups or standings.subgroup_notes:
+        yield Heading("By subgroup", 3)
+    rows = []
+    for levels in leading_levels(standings):
+        first = levels[0]
+        ends = lowest_and_highest(levels, unitless=standings.unitless(first.metric))
+        rows.append((first.target, first.model, first.metric, first.column, *ends, probability(p_of(levels))))
+    if rows:
+        yield from table(("target", "model", "metric", "by", "lowest", "highest", "p"), rows, 4, "subgroups.csv", 20)
+    if standings.subgroups:
+        yield Paragraph(f"{describe_levels(standings)} Every level and model is in subgroups.csv.", aside=True)
+    if standings.subgroup_notes:
+        yield Items(standings.subgroup_notes)
 
 
 def _tuning(standings: Standings) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..interface.metrics import Metric
 from ..results.record import BenchmarkRecord
-from .board import MEAN, Comparison, RankedModel, Ranking, Score
+from .board import MEAN, Comparison, RankedModel, Ranking, Score, as_loss
 from .numbers import counted, interval, joined, number, probability
 
 MOST_IN_FULL = 4
@@ -82,7 +82,8 @@ def _entries(
 ) -> tuple[RankedModel, ...]:
     seconds = {model.name: model.seconds for model in benchmark.models}
     # Twelve digits, so that rounding does not part two equivalent models.
-    losses = [float(f"{-score.value if metric.higher_is_better else score.value:.11e}") for score in scores]
+    exact = (as_loss(score.metric, score.value, higher_is_better=metric.higher_is_better) for score in scores)
+    losses = [float(f"{loss:.11e}") for loss in exact]
     entries = []
     for score, loss in zip(scores, losses, strict=True):
         comparison = compared.get((score.model, score.target, score.metric))

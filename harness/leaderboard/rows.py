@@ -12,7 +12,7 @@ from ..interface.metrics import Comparator, Metric
 from ..scoring.comparisons import Compared, benjamini_hochberg, compare, permutation_p
 from ..scoring.estimates import MetricResults, Result, bounded_interval, difference_bounds, score_interval
 from ..scoring.predictions import as_array, split_rows
-from .board import LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
+from .board import BIAS, LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
 
 ByModel = Mapping[str, Mapping[str, MetricResults]]
 """Results by model, and then by metric."""
@@ -41,7 +41,7 @@ def comparison_rows(
         for model, each in results.items()
         if model != baseline
         for (target, metric), result in _finite(each).items()
-        if (target, metric) in against
+        if (target, metric) in against and metric != BIAS
     }
     families: dict[tuple[str, bool], dict[tuple[str, str, str], float]] = defaultdict(dict)
     for (model, target, metric), each in compared.items():

@@ -52,6 +52,10 @@ class Results:
     def permutations(self) -> "DataFrame":
         return self._frames["permutations"]
 
+    @property
+    def subgroups(self) -> "DataFrame":
+        return self._frames["subgroups"]
+
     @cached_property
     def predictions(self) -> "DataFrame":
         frame: DataFrame = self._stored.predictions.to_pandas()

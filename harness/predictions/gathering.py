@@ -1,6 +1,6 @@
 """Turns finished fits into the stored tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from ..experiments.fitting import FinishedFit
 from ..experiments.model_fits import ModelFits
 from ..experiments.patterns import haufe_patterns
 from ..experiments.permutations import first_repeat_scores
+from ..experiments.plan import BenchmarkPlan
 from ..experiments.seeds import Trainings
 from ..experiments.study import Study
 from ..fits.benchmark_model import BenchmarkModel
@@ -52,6 +53,7 @@ def gather(study: Study, done: Sequence[ModelFits], scratch: Path) -> Stored:
             patterns = haufe_patterns(one.plan, one.folds.fits, cohort)
             parts["patterns"] += _patterns(one.model, patterns.values)
             withheld[one.model] = patterns.withheld
+    parts["levels"] = [table for plan in study.benchmarks for table in _levels(plan)]
     tables = {name: pa.concat_tables(parts[name] or [schema.empty_table()]) for name, schema in SCHEMAS.items()}
     return Stored(record_run(study, done, withheld), **tables)
 
@@ -140,6 +142,21 @@ def _patterns(model: BenchmarkModel, patterns: Mapping[str, Floats]) -> list[pa.
         )
         for target, values in patterns.items()
     ]
+
+
+def _levels(plan: BenchmarkPlan) -> Iterator[pa.Table]:
+    sample = plan.sample
+    for name, column in sample.by.items():
+        tested = np.any([fold.test for fold in plan.folds.all], axis=0) & ~np.isnan(sample.values).all(1)
+        (labels, codes), rows = column.levels, np.flatnonzero(tested)
+        columns = {
+            "benchmark": pa.repeat(plan.name, len(rows)),
+            "column": pa.repeat(name, len(rows)),
+            "subject": pa.array(sample.subjects).take(rows),
+            "group": pa.array(sample.group_names).take(sample.groups[rows]),
+            "level": pa.array(labels, pa.string()).take(pa.array(codes[rows], mask=codes[rows] < 0)),
+        }
+        yield pa.table(columns).cast(SCHEMAS["levels"])
 
 
 def _table(name: str, model: BenchmarkModel, columns: Mapping[str, Any]) -> pa.Table:

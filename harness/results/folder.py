@@ -12,7 +12,10 @@ from ..interface.digests import digest
 from ..interface.faults import Faults, InputError
 from . import ownership
 
-_OPTIONAL = ("curves.csv", "permutations.csv", "curves.parquet", "permutations.parquet", "patterns.parquet")
+_OPTIONAL = (
+    *("curves.csv", "permutations.csv", "subgroups.csv"),
+    *("curves.parquet", "permutations.parquet", "patterns.parquet", "levels.parquet"),
+)
 
 
 def as_file_name(name: str) -> str:

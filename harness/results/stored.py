@@ -23,7 +23,7 @@ PREDICTIONS = pa.schema(
 """One row per test subject who has the target, in runs by benchmark, model, target, repeat and fold.
 
 Within a target, every model has the same rows in the same order. Repeats and folds count from 0. A subject in no
-group is a group of their own. Two classes fill `score`, and more fill `scores`, in sorted order.
+group is a group of their own. Two classes fill `score`, and more fill `scores`, in the order of the target's classes.
 """
 
 SCHEMAS = {
@@ -44,6 +44,8 @@ SCHEMAS = {
             ("value", pa.float32()),
         ]
     ),
+    # Each column of `by` is one run of all tested subjects, in one order. The level is null for one who lacks it.
+    "levels": pa.schema([(name, pa.string()) for name in ("benchmark", "column", "subject", "group", "level")]),
 }
 
 
@@ -56,6 +58,7 @@ class Stored:
     curves: pa.Table
     permutations: pa.Table
     patterns: pa.Table
+    levels: pa.Table
 
 
 def write_stored(stored: Stored, folder: Path) -> None:

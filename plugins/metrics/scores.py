@@ -20,9 +20,13 @@ def harness_metrics() -> Factories:
         "mae": lambda: batched(absolute_error, higher_is_better=False, bounds=(0, np.inf), default=1),
         "mse": lambda: batched(squared_error, higher_is_better=False, bounds=(0, np.inf), needs_short_tails=True),
         "cod": lambda: batched(squared_error, unitless=True, relative=True, bounds=(-np.inf, 1), default=2, chance=0),
+        "bias": lambda: batched(signed_error, higher_is_better=False),
         "balanced-accuracy": lambda: share(balanced_accuracy, needs_spread=True, default=3),
         "accuracy": lambda: share(accuracy, default=4),
         "auc": lambda: share(area_under_curve, needs_spread=True, default=5, chance=0.5),
+        "sensitivity": lambda: share(sensitivity, needs_spread=True),
+        "specificity": lambda: share(specificity, needs_spread=True),
+        "f1": lambda: share(f1, needs_spread=True),
     }
 
 
@@ -48,6 +52,11 @@ def squared_error(scored: Scored) -> Floats:
     return _mean((scored.predicted - scored.observed) ** 2, scored.weights)
 
 
+def signed_error(scored: Scored) -> Floats:
+    """Predicted minus observed, so it is positive where the model predicts too much."""
+    return _mean(scored.predicted - scored.observed, scored.weights)
+
+
 def accuracy(scored: Scored) -> Floats:
     return _mean(1.0 * (scored.predicted == scored.observed), scored.weights)
 
@@ -58,6 +67,25 @@ def balanced_accuracy(scored: Scored) -> Floats:
     members = [1.0 * (scored.observed == code) for code in range(int(scored.observed.max()) + 1)]
     sizes = [np.vecdot(scored.weights, member) for member in members]
     return _mean_of_ratios([np.vecdot(scored.weights, member * right) for member in members], sizes)
+
+
+def sensitivity(scored: Scored) -> Floats:
+    """The share of the positive class that is predicted as it, and NaN where it has no members."""
+    member, called = _positives(scored)
+    return np.asarray(np.vecdot(scored.weights, member * called) / np.vecdot(scored.weights, member))
+
+
+def specificity(scored: Scored) -> Floats:
+    """The share of the other classes that is not predicted as the positive one."""
+    member, called = _positives(scored)
+    return np.asarray(np.vecdot(scored.weights, (1 - member) * (1 - called)) / np.vecdot(scored.weights, 1 - member))
+
+
+def f1(scored: Scored) -> Floats:
+    """The harmonic mean of the positive class's sensitivity and precision, and NaN where it has no members."""
+    member, called = _positives(scored)
+    hits, members, calls = (np.vecdot(scored.weights, each) for each in (member * called, member, called))
+    return np.where(members > 0, 2 * hits / (members + calls), np.nan)
 
 
 def area_under_curve(scored: Scored) -> Floats:
@@ -76,6 +104,12 @@ def area_under_curve(scored: Scored) -> Floats:
         wins.append(np.vecdot(weights * member, _midranks(_take(scores, order), weights)) - members**2 / 2)
         pairs.append(members * (total - members))
     return _mean_of_ratios(wins, pairs)
+
+
+def _positives(scored: Scored) -> tuple[Floats, Floats]:
+    """1 for each subject who is of the positive class, which is the last, and 1 for each who is predicted to be."""
+    positive = scored.scores.shape[-2] - 1
+    return 1.0 * (scored.observed == positive), 1.0 * (scored.predicted == positive)
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:

@@ -13,7 +13,8 @@ from ...scoring.predictions import split_rows
 from ..board import Leaderboard
 from ..numbers import counted, joined
 from ..outline import describe_patterns, on_connectomes, target_words, why_absent
-from . import curve_figures, detail_tables, score_figures, score_tables
+from ..subgroup_summary import describe_levels
+from . import curve_figures, detail_tables, score_figures, score_tables, subgroups
 from .methods import methods_paragraph
 from .patterns import drawn_patterns
 from .section import Section
@@ -33,7 +34,9 @@ def render_page(board: Leaderboard, patterns: pa.Table) -> str:
         detail_tables=detail_tables,
         score_figures=score_figures,
         score_tables=score_tables,
+        subgroups=subgroups,
         counted=counted,
+        describe_levels=describe_levels,
         describe_patterns=describe_patterns,
         on_connectomes=on_connectomes,
         drawn_patterns=drawn_patterns,

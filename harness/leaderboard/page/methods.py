@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...results.record import ModelRecord
 from ..board import MEAN
-from ..notes import on_seeds
+from ..notes import on_positive_class, on_seeds
 from ..numbers import counted, joined
 from ..outline import on_connectomes
 from ..rankings import cautions
@@ -89,6 +89,7 @@ def _scoring(section: Section) -> Iterator[str]:
         scored = {score.metric for score in standings.scores}
         where = "on the test set" if section.record.split.design == "holdout" else "over the test folds"
         yield f"Predictions were scored {where} by {_all_of(name for name in section.metrics if name in scored)}."
+        yield from on_positive_class(section.record)
         yield standings.intervals
     if tests := dict.fromkeys(comparison.test for comparison in standings.comparisons if comparison.test):
         yield (
@@ -97,11 +98,19 @@ def _scoring(section: Section) -> Iterator[str]:
             "(Benjamini and Hochberg, 1995)."
         )
         if any(comparison.target == MEAN for comparison in standings.comparisons):
-            yield "Resources over targets formed a family of their own."
+            yield "Means over targets formed a family of their own."
 
 
 def _experiments(section: Section) -> Iterator[str]:
     record, standings = section.record, section.standings
+    if columns := dict.fromkeys(row.column for row in standings.subgroups):
+        pooled = "" if record.split.folds == 1 else " Test folds were pooled, after their differences were removed."
+        yield f"The same predictions were scored within each level of {_all_of(columns)}.{pooled}"
+    if any(row.p is not None for row in standings.subgroups):
+        yield (
+            "The levels’ standard errors came from a jackknife. Each level was compared with the others by a t test, "
+            "and those tests were combined by Simes’s rule."
+        )
     if permuted := dict.fromkeys(test.model for test in standings.permutations):
         residuals = " residuals of the" * (bool(record.confounds) and record.residualize == "targets")
         yield (

@@ -14,7 +14,7 @@ _TIMES = {0.01: "10 ms", 0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "
 _TIMES |= {36_000: "10 h", 360_000: "100 h", 3_600_000: "1,000 h"}
 
 
-class _Mark(NamedTuple):
+class Mark(NamedTuple):
     row: int
     value: float
     low: float | None
@@ -22,7 +22,7 @@ class _Mark(NamedTuple):
     outcome: str
 
     @classmethod
-    def of(cls, row: int, estimate: Score | Comparison, outcome: str) -> "_Mark":
+    def of(cls, row: int, estimate: Score | Comparison, outcome: str) -> "Mark":
         value = estimate.value if isinstance(estimate, Score) else estimate.difference
         return cls(row, value, estimate.low, estimate.high, outcome)
 
@@ -36,21 +36,21 @@ def ranking_figures(section: Section, ranking: Ranking) -> Iterator[Figure]:
     def titled(title: str) -> Figure:
         return Figure(title, target_words(ranking.target), section.simulated, WIDTH, Figure.TOP + height + 44)
 
-    def row_figure(title: str, marks: list[_Mark], rule: float | None, x_name: str) -> Figure:
+    def row_figure(title: str, marks: list[Mark], rule: float | None, x_name: str) -> Figure:
         figure = titled(title)
-        panel = figure.panel(left, Figure.TOP, WIDTH - left - 14, height, _spanning(marks, rule), names)
-        _draw_marks(panel, marks, rule)
+        panel = figure.panel(left, Figure.TOP, WIDTH - left - 14, height, spanning(marks, rule), names)
+        draw_marks(panel, marks, rule)
         panel.name_x(x_name)
         return figure
 
-    scores = [_Mark.of(row, entry.score, entry.outcome) for row, entry in enumerate(entries)]
+    scores = [Mark.of(row, entry.score, entry.outcome) for row, entry in enumerate(entries)]
     yield row_figure("Score", scores, None, section.direction(ranking.metric))
-    if differences := [_Mark.of(row, e.comparison, e.outcome) for row, e in enumerate(entries) if e.comparison]:
-        differences += [_Mark(row, 0, None, None, e.outcome) for row, e in enumerate(entries) if e.model == baseline]
+    if differences := [Mark.of(row, e.comparison, e.outcome) for row, e in enumerate(entries) if e.comparison]:
+        differences += [Mark(row, 0, None, None, e.outcome) for row, e in enumerate(entries) if e.model == baseline]
         yield row_figure(f"Difference from {baseline}", differences, 0, f"difference in {ranking.metric}")
     if len(entries) > 1:
         figure = titled(f"{ranking.metric} against time")
-        _draw_cost(figure, entries, height, _spanning(scores))
+        _draw_cost(figure, entries, height, spanning(scores))
         yield figure
 
 
@@ -59,11 +59,11 @@ def breakdown_figure(section: Section, breakdown: Breakdown) -> Figure:
     metric, baseline = breakdown.metric.name, section.standings.baseline
     compared = breakdown.models[1:] if breakdown.models[0] == baseline else []
 
-    def marks_of(model: str) -> Iterator[_Mark]:
+    def marks_of(model: str) -> Iterator[Mark]:
         estimates = section.comparisons if model in compared else section.scores
         for row, target in enumerate(breakdown.targets):
             if (key := (model, target.name, metric)) in estimates:
-                yield _Mark.of(row, estimates[key], section.outcome(*key))
+                yield Mark.of(row, estimates[key], section.outcome(*key))
 
     columns = {model: list(marks_of(model)) for model in breakdown.models}
     names = rows([shortened(target.name, 270) for target in breakdown.targets])
@@ -73,8 +73,8 @@ def breakdown_figure(section: Section, breakdown: Breakdown) -> Figure:
     step = min(max(250, (WIDTH - left) / len(columns)), (3 * WIDTH + 40 - left) / len(columns))
     most = max(2, min(6, int(step / 34)))
     scales = {
-        True: _spanning([mark for model in compared for mark in columns[model]], 0, most),
-        False: _spanning([mark for model in columns if model not in compared for mark in columns[model]], None, most),
+        True: spanning([mark for model in compared for mark in columns[model]], 0, most),
+        False: spanning([mark for model in columns if model not in compared for mark in columns[model]], None, most),
     }
     subtitle = f"with 95% intervals; differences are from {baseline}" if compared else "with 95% intervals"
     figure = Figure(f"{metric} by target", subtitle, section.simulated, left + step * len(columns), top + height + 28)
@@ -85,15 +85,15 @@ def breakdown_figure(section: Section, breakdown: Breakdown) -> Figure:
         panel.text(panel.width / 2, -12 - heading, "difference" if model in compared else "score", "muted middle")
         for tick, label in x.labels.items() if tall else ():
             panel.text(panel.position(tick, 0)[0], -10, label, "muted middle")
-        _draw_marks(panel, marks, 0 if x.low < 0 < x.high else None, radius=2.8)
+        draw_marks(panel, marks, 0 if x.low < 0 < x.high else None, radius=2.8)
     return figure
 
 
-def _spanning(marks: Iterable[_Mark], rule: float | None = None, most: int = 6) -> Scale:
+def spanning(marks: Iterable[Mark], rule: float | None = None, most: int = 6) -> Scale:
     return linear([rule, *(end for mark in marks for end in (mark.value, mark.low, mark.high))], most)
 
 
-def _draw_marks(panel: Panel, marks: Sequence[_Mark], rule: float | None, radius: float = 4) -> None:
+def draw_marks(panel: Panel, marks: Sequence[Mark], rule: float | None, radius: float = 4) -> None:
     if rule is not None:
         panel.rule(rule)
     for outcome in dict.fromkeys(mark.outcome for mark in marks):

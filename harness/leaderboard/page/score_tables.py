@@ -3,7 +3,7 @@
 import statistics
 from functools import partial
 
-from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score
+from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score, as_loss
 from ..numbers import ABSENT, interval, number, probability
 from ..outline import OUTCOMES
 from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
@@ -46,9 +46,13 @@ def ranking_table(section: Section, ranking: Ranking) -> HtmlTable:
 
 def breakdown_table(section: Section, breakdown: Breakdown) -> HtmlTable:
     """Targets x models. Scores are shaded only where the targets share a scale."""
-    metric, sign = breakdown.metric, 1 if breakdown.metric.higher_is_better else -1
+    metric = breakdown.metric
+
+    def merit_of(score: Score) -> float:
+        return -as_loss(metric.name, score.value, higher_is_better=metric.higher_is_better)
+
     grid = [[section.scores.get((model, t.name, metric.name)) for model in breakdown.models] for t in breakdown.targets]
-    merits = [sign * score.value for scores in grid for score in scores if score]
+    merits = [merit_of(score) for scores in grid for score in scores if score]
     # From the lowest decile, so that one wild score does not flatten the shades.
     floor, top = statistics.quantiles(merits * 2, n=10, method="inclusive")[0], max(merits)
     shown = partial(number, unitless=metric.unitless)
@@ -56,12 +60,12 @@ def breakdown_table(section: Section, breakdown: Breakdown) -> HtmlTable:
     def cell(score: Score | None, rivals: list[Score | None]) -> Cell:
         if not score:
             return Cell(ABSENT)
-        key, merit = (score.model, score.target, score.metric), sign * score.value
+        key, merit = (score.model, score.target, score.metric), merit_of(score)
         outcome, comparison = section.outcome(*key), section.comparisons.get(key)
         hint = f"95% interval {interval(score.low, score.high, unitless=metric.unitless)}"
         if comparison:
             hint += f"; difference {shown(comparison.difference, signed=True)}, q {probability(comparison.q)}"
-        leads = len(rivals) > 1 and all(merit >= sign * rival.value for rival in rivals if rival)
+        leads = len(rivals) > 1 and all(merit >= merit_of(rival) for rival in rivals if rival)
         shade = max(0, merit - floor) / (top - floor) if metric.unitless and top > floor else 0
         return Cell(_SIGNS.get(outcome, "") + shown(score.value), score.value, "strong" if leads else "", hint, shade)
 

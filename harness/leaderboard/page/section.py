@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
-from ..board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
+from ..board import BIAS, Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
 from ..numbers import counted, joined
 from ..rankings import MOST_IN_FULL, by_metric, cautions, no_baseline
 
@@ -75,7 +75,8 @@ class Section:
         return comparison.outcome if comparison else "untested"
 
     def direction(self, metric: str) -> str:
-        return f"{metric} ({'higher' if self.metrics[metric].higher_is_better else 'lower'} is better)"
+        better = "nearer 0" if metric == BIAS else "higher" if self.metrics[metric].higher_is_better else "lower"
+        return f"{metric} ({better} is better)"
 
     @cached_property
     def rankings(self) -> list[Ranking]:

@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,10 @@ def auc(observed, predicted, scores):
     return np.mean([metrics.roc_auc_score(observed == code, scores[code]) for code in present])
 
 
+def against_the_rest(score):
+    return lambda observed, predicted, scores: score(observed == len(scores) - 1, predicted == len(scores) - 1)
+
+
 ORACLES = {
     "r": lambda observed, predicted, scores: pearsonr(observed, predicted).statistic,
     "mae": lambda observed, predicted, scores: metrics.mean_absolute_error(observed, predicted),
@@ -25,6 +30,10 @@ ORACLES = {
     "accuracy": lambda observed, predicted, scores: metrics.accuracy_score(observed, predicted),
     "balanced-accuracy": lambda observed, predicted, scores: metrics.balanced_accuracy_score(observed, predicted),
     "auc": auc,
+    "bias": lambda observed, predicted, scores: np.mean(predicted) - np.mean(observed),
+    "sensitivity": against_the_rest(metrics.recall_score),
+    "specificity": against_the_rest(partial(metrics.recall_score, pos_label=False)),
+    "f1": against_the_rest(metrics.f1_score),
 }
 
 
@@ -34,7 +43,7 @@ def draw(random, name, shape):
         return random.normal(size=shape), random.normal(size=shape), np.empty((*shape[:-1], 0, shape[-1]))
     classes = random.integers(2, 5)
     observed, predicted = random.integers(classes, size=(2, *shape)).astype(float)
-    observed[..., :2] = 0, 1
+    observed[..., :2] = 0, classes - 1
     scores = random.normal(size=(*shape[:-1], classes, shape[-1])).round(random.choice([0, 9]))
     if classes == 2:
         scores[..., 0, :] = -scores[..., 1, :]
@@ -86,5 +95,5 @@ def test_r_does_not_depend_on_the_scale_or_offset_of_the_prediction(scale, offse
 def test_the_defaults_and_directions_are_those_documented():
     defaults = sorted((metric.default, name) for name, metric in METRICS.items() if metric.default is not None)
     assert [name for _, name in defaults] == ["r", "mae", "cod", "balanced-accuracy", "accuracy", "auc"]
-    assert {name for name, metric in METRICS.items() if not metric.higher_is_better} == {"mae", "mse"}
-    assert {name for name, metric in METRICS.items() if not metric.unitless} == {"mae", "mse"}
+    assert {name for name, metric in METRICS.items() if not metric.higher_is_better} == {"mae", "mse", "bias"}
+    assert {name for name, metric in METRICS.items() if not metric.unitless} == {"mae", "mse", "bias"}
