@@ -9,6 +9,8 @@ MEAN = "(mean)"
 """The target that stands for the mean over the targets of one kind. Its metric tells which kind."""
 BIAS = "bias"
 """The mean signed error, which every level of `by` has. It is best at 0, so neither direction is a gain."""
+OF_POSITIVE_CLASS = "sensitivity", "specificity", "f1"
+"""The metrics that refer to the last of a target's classes."""
 LEVEL = 0.05
 """A model differs from the baseline where q is below this."""
 

@@ -11,12 +11,11 @@ from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
 from ..scoring.holdout import FEWEST_FOR_JACKKNIFE, RESAMPLES
 from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
-from .board import BIAS, MEAN, Comparison, LeftOut, Score, Standings
+from .board import BIAS, MEAN, OF_POSITIVE_CLASS, Comparison, LeftOut, Score, Standings
 from .numbers import joined
 from .rows import ByModel
 
 MOST_NAMED = 3
-OF_POSITIVE_CLASS = "sensitivity", "specificity", "f1"
 
 INTERVALS = {
     "folds": "the variance over test folds, with Nadeau and Bengio’s correction for overlapping training sets",
@@ -108,6 +107,11 @@ def on_positive_class(benchmark: BenchmarkRecord) -> Iterator[str]:
     for (label, several), names in targets.items():
         rest = ", against all the others" if several else ""
         yield f'For {joined(names, len(names))}, the positive class of {joined(metrics)} is "{label}"{rest}.'
+    if targets and benchmark.split.folds > 1:
+        yield (
+            f"The intervals of {joined(metrics)} are for the thresholds that the models chose on these subjects. "
+            "Another cohort can give a different balance of sensitivity and specificity."
+        )
 
 
 def _on_signed_error(standings: Standings) -> Iterator[str]:

@@ -12,7 +12,8 @@ from ..interface.metrics import Comparator, Metric
 from ..scoring.comparisons import Compared, benjamini_hochberg, compare, permutation_p
 from ..scoring.estimates import MetricResults, Result, bounded_interval, difference_bounds, score_interval
 from ..scoring.predictions import as_array, split_rows
-from .board import BIAS, LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
+from ..scoring.shares import share_interval
+from .board import BIAS, LEVEL, MEAN, OF_POSITIVE_CLASS, Comparison, Outcome, PermutationTest, Score
 
 ByModel = Mapping[str, Mapping[str, MetricResults]]
 """Results by model, and then by metric."""
@@ -20,7 +21,7 @@ ByModel = Mapping[str, Mapping[str, MetricResults]]
 
 def score_rows(model: str, results: Mapping[str, MetricResults], metrics: Mapping[str, Metric]) -> Iterator[Score]:
     for (target, metric), result in _finite(results).items():
-        low, high = score_interval(result, metrics[metric])
+        low, high = published_interval(metric, result, metrics[metric])
         yield Score(
             model=model,
             target=target,
@@ -30,6 +31,13 @@ def score_rows(model: str, results: Mapping[str, MetricResults], metrics: Mappin
             high=high,
             subjects=result.subjects,
         )
+
+
+def published_interval(name: str, result: Result, metric: Metric) -> tuple[float | None, float | None]:
+    low, high = score_interval(result, metric)
+    if low is None or high is None or name not in OF_POSITIVE_CLASS:
+        return low, high
+    return share_interval(result, low, high)
 
 
 def comparison_rows(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .board import BIAS, Standings, SubgroupScore
+from .board import BIAS, MEAN, Standings, SubgroupScore
 from .numbers import number
 from .rankings import MOST_IN_FULL, by_metric
 
@@ -15,17 +15,21 @@ BIAS_MEANS = f"{BIAS} is the mean of predicted minus observed."
 
 
 def leading_levels(standings: Standings) -> list[Levels]:
-    """For the first model of each ranking that is shown in full: its metric, and then its signed error."""
+    """For the first model of each ranking that is shown in full: its metric, and then its signed error.
+
+    A mean over a few targets gives way to those targets, since it has no signed error.
+    """
     found: dict[tuple[str, str, str], dict[str, list[SubgroupScore]]] = defaultdict(lambda: defaultdict(list))
     for row in standings.subgroups:
         found[row.model, row.target, row.metric][row.column].append(row)
-    return [
-        levels
-        for alike in by_metric(standings.rankings).values()
-        for ranking in alike[:MOST_IN_FULL]
-        for metric in dict.fromkeys((ranking.metric, BIAS))
-        for levels in found[ranking.entries[0].model, ranking.target, metric].values()
-    ]
+    leading: list[Levels] = []
+    for ranking in (each for alike in by_metric(standings.rankings).values() for each in alike[:MOST_IN_FULL]):
+        leader = ranking.entries[0].model
+        targets = [key[1] for key in found if (key[0], key[2]) == (leader, ranking.metric) and key[1] != MEAN]
+        for target in targets if ranking.target == MEAN and len(targets) <= MOST_IN_FULL else [ranking.target]:
+            for metric in dict.fromkeys((ranking.metric, BIAS)):
+                leading += found.get((leader, target, metric), {}).values()
+    return leading
 
 
 def lowest_and_highest(levels: Levels, *, unitless: bool) -> list[str]:

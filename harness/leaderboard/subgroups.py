@@ -85,7 +85,7 @@ def _metric_rows(
             )
 
     found, by_model = column.by_metric[name], defaultdict(list)
-    for series in np.flatnonzero(np.isfinite(found.values).any(1)):
+    for series in np.flatnonzero(np.isfinite(found.values).any(1)).tolist():
         by_model[names[series][0]].append(series)
     if by_model:
         yield from rows(found, names, found.subjects, long_tail)
@@ -93,7 +93,7 @@ def _metric_rows(
         if has_mean(metric, len(own)):
             codes = np.max([column.codes[series] for series in own], axis=0)
             subjects = np.bincount(codes[codes >= 0], minlength=len(column.labels))[None]
-            yield from rows(found.mean(np.array(own)), [(model, MEAN)], subjects, long_tail[own].any(keepdims=True))
+            yield from rows(found.mean(np.array(own)), [(model, MEAN)], subjects, np.array([long_tail[own].any()]))
 
 
 def _on_subjects(column: ColumnScores) -> Iterator[str]:
@@ -115,7 +115,7 @@ def _on_scores(column: ColumnScores, names: Sequence[Series]) -> Iterator[str]:
     lacking = {
         name: series
         for name, found in column.by_metric.items()
-        if len(series := np.flatnonzero(((found.subjects > 0) & np.isnan(found.values)).any(1)))
+        if (series := np.flatnonzero(((found.subjects > 0) & np.isnan(found.values)).any(1)).tolist())
     }
     if lacking:
         targets = dict.fromkeys(names[series][1] for each in lacking.values() for series in each)

@@ -155,7 +155,9 @@ def _replicates(part: _LevelPart, metric: Metric) -> Floats:
     return np.where(np.isfinite(replicates) & (part.enough[:, None] | (not metric.needs_spread)), replicates, np.nan)
 
 
-def _overlap(stack: SeriesStack, rows: Indices, split: SplitRecord, metric: Metric, *, left_out: bool) -> tuple[float, float]:
+def _overlap(
+    stack: SeriesStack, rows: Indices, split: SplitRecord, metric: Metric, *, left_out: bool
+) -> tuple[float, float]:
     """How far the variance exceeds that over test subjects, because they are also the other folds' training subjects.
 
     The first factor is for a score: Nadeau and Bengio's (2003) correction, times the number of folds. The second is for

@@ -47,7 +47,7 @@ def centred_within_folds(scored: Scored, starts: Indices) -> Scored:
     observed, predicted = (
         _centred(each, starts) + each.mean(-1, keepdims=True) for each in (scored.observed, scored.predicted)
     )
-    return Scored(observed, predicted, scored.scores, 1.0 * (sizes > 1).repeat(sizes)[None])
+    return Scored(observed, predicted, scored.scores, (sizes > 1).repeat(sizes)[None].astype(float))
 
 
 def balanced_within_folds(scored: Scored, starts: Indices) -> Scored:

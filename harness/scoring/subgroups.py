@@ -1,5 +1,6 @@
 """Scores all of a benchmark's predictions within the levels of its `by` columns."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ import pyarrow.compute as pc
 
 from ..interface.arrays import Indices
 from ..interface.faults import InputError
-from ..interface.identifiers import in_natural_order
 from ..interface.metrics import Metric
 from ..results.record import BenchmarkRecord
 from .level_estimates import LevelEstimates
@@ -83,9 +83,13 @@ def score_subgroups(
 
 
 def _coded(column: pa.ChunkedArray) -> tuple[list[str], Indices]:
-    """The labels in natural order, and each row's position among them or -1."""
-    labels = sorted(column.unique().drop_null().to_pylist(), key=in_natural_order)
+    """The labels in order, with the numbers in them by value, and each row's position among them or -1."""
+    labels = sorted(column.unique().drop_null().to_pylist(), key=_with_padded_numbers)
     return labels, as_array(pc.index_in(column, pa.array(labels, pa.string())).fill_null(-1)).astype(np.intp)
+
+
+def _with_padded_numbers(label: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()), label
 
 
 def _stacks(tested: Sequence[Tested], subjects: pa.Array, folds: int) -> Iterator[SeriesStack]:

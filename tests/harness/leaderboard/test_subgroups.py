@@ -98,7 +98,9 @@ def test_another_cohort_is_scored_by_its_own_levels(study):
 
 
 def test_report_rebuilds_the_levels_and_a_run_without_by_removes_them_and_changes_nothing_else(study):
-    keys = MODELS + 'targets = "score"\nsplit = { folds = 3, repeats = 2 }\nsizes = [30]\npermutations = { count = 3 }\n'
+    keys = (
+        MODELS + 'targets = "score"\nsplit = { folds = 3, repeats = 2 }\nsizes = [30]\npermutations = { count = 3 }\n'
+    )
     first, written = study.write(keys + 'by = ["sex", "site"]').bench(), study.published()
     file = study.results / "leaderboard" / "subgroups.csv"
     assert file.read_text().startswith("benchmark,model,target,metric,column,level,value,low,high,subjects,p\n")
@@ -222,3 +224,29 @@ def test_a_level_is_text_in_the_page_the_markdown_and_a_spreadsheet(tmp_path):
     assert "&lt;script&gt;a\\|b" in markdown
     assert not any(text in each for text in ("<script>a", "<i>c") for each in (page, markdown))
     assert set(pd.read_csv(tmp_path / "subgroups.csv").level) == {"<script>a|b", "'=SUM(A1)"}
+
+
+def test_a_fold_without_the_positive_class_is_left_out_and_does_not_count_as_zero():
+    observed, folds = np.array([1.0, 1, 0, 0] * 2 + [0.0] * 4), np.arange(12) // 4
+    scores, names = np.eye(2)[observed.astype(int)], ["sensitivity", "f1"]
+    stored = store({"dx": observed}, {"m": {"dx": scores}}, folds, classes={"dx": ("no", "yes")}, metrics=names)
+    [standings] = leaderboard_of(stored).benchmarks
+    assert [score.value for score in standings.scores] == [1, 1]
+    assert [each.folds for each in standings.left_out] == [1, 1]
+
+
+def test_a_perfect_specificity_has_wilsons_interval_and_not_one_of_no_width():
+    observed = np.arange(400) % 2.0
+    scores = np.eye(2)[observed.astype(int)]
+    stored = store({"dx": observed}, {"m": {"dx": scores}}, classes={"dx": ("no", "yes")}, metrics=["specificity"])
+    [score] = leaderboard_of(stored).benchmarks[0].scores
+    assert (score.low, score.high) == pytest.approx(stats.binomtest(400, 400).proportion_ci(method="wilson"), abs=1e-4)
+
+
+def test_r_over_small_folds_is_near_the_true_correlation_in_small_and_large_levels_alike():
+    random = np.random.default_rng(0)
+    observed = {str(run): random.normal(size=400) for run in range(200)}
+    predicted = {name: 0.6 * values + 0.8 * random.normal(size=400) for name, values in observed.items()}
+    stored = store(observed, {"m": predicted}, random.permutation(400) % 10, metrics=["r"])
+    rows = rows_of(stored, site=["small"] * 40 + ["large"] * 360)[0].query("target == '(mean)'")
+    assert rows.value.tolist() == pytest.approx([0.6, 0.6], abs=0.025)

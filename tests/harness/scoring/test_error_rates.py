@@ -8,15 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 from scipy.stats import binom
 
+from harness.leaderboard.rows import published_interval
 from harness.scoring.comparisons import compare, in_order_of_choice
-from harness.scoring.estimates import score_interval
 from harness.scoring.predictions import read_tested
 from harness.scoring.scores import score_model
 from perf.inputs.predictions import COMPARATORS, METRICS, store
 
 FEATURES = 5
+AT_A_THRESHOLD = "sensitivity", "specificity", "f1"
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,10 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
     metrics = {
         key: each
         for key, each in METRICS.items()
-        if each.kind == kind and (each.unitless or design.targets == 1) and not (design.constant and key == "accuracy")
+        if each.kind == kind and (each.unitless or design.targets == 1)
+        if not (design.constant and key in ("accuracy", *AT_A_THRESHOLD))
+        # There, each run's two models call different shares of the subjects cases, so they are not equal by it.
+        if not (design.folds and design.cases and key == "specificity")
     }
     tested, split = simulate(random, design, kind, runs)
     comparators = in_order_of_choice(COMPARATORS, None)
@@ -187,14 +192,15 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
             tests[metric].append(str(compared.test))
             rejected[metric].append(bool(compared.evidence and compared.evidence.p < 0.05))
             differences[metric].append(compared.difference.interval())
-            intervals[metric].append(score_interval(model[metric], metrics[metric]))
+            intervals[metric].append(published_interval(metric, model[metric], metrics[metric]))
             values[metric] += [model[metric].own.value, baseline[metric].own.value]
     # A reduced run allows for chance: it fails where the full one surely would.
     most_rejected, most_missed = (rate if thorough else binom.ppf(0.99, runs, rate) / runs for rate in (0.07, 0.08))
     rates = {
         metric: (
             np.mean(rejected[metric]),
-            missed(intervals[metric], np.mean(values[metric])),
+            # Over folds, these cover the score at the run's own thresholds, which the next test checks.
+            0 if design.folds and metric in AT_A_THRESHOLD else missed(intervals[metric], np.mean(values[metric])),
             missed(differences[metric], 0),
         )
         for metric in metrics
@@ -206,6 +212,30 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
         assert given > 0.9 or (metric == "mse" and design.skew)
     assert max(rate for rate, *_ in rates.values()) <= most_rejected
     assert max(max(missing) for _, *missing in rates.values()) <= most_missed
+
+
+@pytest.mark.parametrize(("signal", "cut"), [(0, 0), (0.5, 0), (0, 1.28), (0.5, 1.5)])
+def test_intervals_over_folds_cover_what_the_trained_thresholds_score_on_new_subjects(signal, cut, thorough):
+    random, runs, folds = np.random.default_rng(0), 1000 if thorough else 60, np.arange(200) % 10
+    intervals, truths = defaultdict(list), defaultdict(list)
+    for _ in range(runs):
+        features = np.hstack([random.normal(size=(3200, FEATURES)), np.ones((3200, 1))])
+        target = signal * features[:, :-1].sum(1) / np.sqrt(FEATURES) + random.normal(size=3200) > cut
+        order = np.argsort(target[:200])  # So that the folds are stratified.
+        x, y, cases = features[order], 1.0 * target[order], target[200:, None]
+        weights = np.stack([np.linalg.lstsq(x[folds != k], y[folds != k] - ndtr(-cut))[0] for k in range(10)])
+        scores, called = np.vecdot(x, weights[folds]), features[200:] @ weights.T > 0
+        stored = store({"y": y}, {"a": {"y": np.outer(scores, [-1, 1])}}, folds, classes={"y": ("no", "yes")})
+        [tested] = read_tested(stored.predictions, stored.run.benchmarks).values()
+        found = score_model(tested, {key: METRICS[key] for key in AT_A_THRESHOLD}, stored.run.benchmarks[0].split, 0)
+        hits = (called & cases).sum(0)
+        truth = hits / cases.sum(), (~called & ~cases).sum(0) / (~cases).sum(), 2 * hits / (cases.sum() + called.sum(0))
+        for key, by_fold in zip(AT_A_THRESHOLD, truth, strict=True):
+            intervals[key].append(published_interval(key, found[key].targets["y"], METRICS[key]))
+            truths[key].append(by_fold.mean())
+    rates = {key: float(missed(intervals[key], np.array(truths[key]))) for key in AT_A_THRESHOLD}
+    print(f"\nsignal {signal}, cut {cut}: missed {rates}")
+    assert max(rates.values()) <= (0.08 if thorough else binom.ppf(0.99, runs, 0.08) / runs)
 
 
 def missed(intervals, truth):

@@ -107,6 +107,7 @@ function copyable(paragraph) {
 
 for (const table of document.querySelectorAll("table")) {
   if (table.tBodies[0].rows.length > 1) sortable(table);
+  if (table.closest(".levels")) continue;
   if (table.tBodies[0].rows.length >= FILTER_FROM || table.closest(".scores")) filterable(table);
 }
 document.querySelectorAll("figure").forEach(savable);
