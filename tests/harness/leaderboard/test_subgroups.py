@@ -250,3 +250,26 @@ def test_r_over_small_folds_is_near_the_true_correlation_in_small_and_large_leve
     stored = store(observed, {"m": predicted}, random.permutation(400) % 10, metrics=["r"])
     rows = rows_of(stored, site=["small"] * 40 + ["large"] * 360)[0].query("target == '(mean)'")
     assert rows.value.tolist() == pytest.approx([0.6, 0.6], abs=0.025)
+
+
+def test_three_classes_are_at_chance_on_noise_where_each_fold_calls_one_class():
+    observed, folds = np.random.default_rng(0).integers(3, size=300).astype(float), np.arange(300) % 5
+    names = ["balanced-accuracy", "auc", "sensitivity", "specificity"]
+    stored = store(
+        {"y": observed}, {"m": {"y": np.eye(3)[folds % 3]}}, folds, classes={"y": tuple("abc")}, metrics=names
+    )
+    values = rows_of(stored, site=["small"] * 60 + ["large"] * 240)[0].pivot(index="level", columns="metric").value
+    assert values["balanced-accuracy"].tolist() == pytest.approx([1 / 3] * 2)
+    assert values.auc.tolist() == pytest.approx([0.5] * 2)
+    assert (values.sensitivity + values.specificity).tolist() == pytest.approx([1, 1])
+
+
+def test_a_model_with_several_seeds_gets_their_mean_beside_one_that_was_trained_once():
+    observed, *guesses = np.random.default_rng(0).normal(size=(4, 40))
+    predicted = {"once": {"y": guesses[0]}, "thrice": {"y": np.array(guesses)}}
+    rows = rows_of(store({"y": observed}, predicted, metrics=["mae"]), half=["a"] * 20 + ["b"] * 20)[0]
+    errors = np.abs(guesses - observed)[:, :20]
+    assert rows.query("metric == 'mae' and level == 'a'").value.tolist() == pytest.approx(
+        [errors[0].mean(), errors.mean()]
+    )
+    assert rows[["low", "p"]].notna().all(axis=None)
