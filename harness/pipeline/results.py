@@ -73,6 +73,10 @@ class Results:
         """A row for each permutation test. It is empty without `permutations`."""
         return self._frames["permutations"]
 
+    @property
+    def subgroups(self) -> "DataFrame":
+        return self._frames["subgroups"]
+
     @cached_property
     def predictions(self) -> "DataFrame":
         """A row for each prediction of a test subject's target. This is subjects' data, so do not publish it."""
