@@ -36,13 +36,13 @@ class PythonReporter(Reporter):
         if self._display:
             self._display.update({"text/html": "", "text/plain": ""}, raw=True)
 
-    def say(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=_depth_of_caller())
 
     def warn_of_failures(self, results: "Results") -> None:
         for failed in results.failures:
             where = failed.log or "the details in Results.failures"
-            self.say(f"{failed.model} failed in {failed.benchmark}: {failed.reason} (see {where})")
+            self.warn(f"{failed.model} failed in {failed.benchmark}: {failed.reason} (see {where})")
 
     def loading(self, dataset: str, done: int, total: int) -> None:
         self._show(done, total, f"Reading {dataset}")

@@ -46,7 +46,7 @@ class ShownProgress(Reporter):
     def __exit__(self, *error: object) -> None:
         self._entered.close()
 
-    def say(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         say(message, "yellow", self._console)
 
     def loading(self, dataset: str, done: int, total: int) -> None:

@@ -12,7 +12,7 @@ from .columns import Column, label_of
 from .outliers import NINES, far_values
 
 _PLACEHOLDER = re.compile(r"#.+[!?]|[-–—.?]+|n\.\s?a\.?|null|none|missing|unknown", re.IGNORECASE)
-_MOST_NAMED = 50
+_MAX_NAMED = 50
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ class CellChecks:
         if not (found := sorted({*numbers[coded].tolist(), *far})):
             return
         rows = np.flatnonzero(np.isin(column.numbers, found)).tolist()
-        values = ", ".join(map(label_of, found[:_MOST_NAMED]))
+        values = ", ".join(map(label_of, found[:_MAX_NAMED]))
         key = column.name if re.fullmatch(r"[\w-]+", column.name, re.ASCII) else json.dumps(column.name)
         # A list holds for every column, and in another one 99 may be a real value.
         anywhere = self.as_lists or all(value in NINES and value <= -999 for value in found)
         entry = f"[{values}]" if anywhere else f"{{ {key} = [{values}] }}"
         raise InputError(
-            f"{self.place} holds {values}{' and more' * (len(found) > _MOST_NAMED)} in {len(rows):,} of its cells "
+            f"{self.place} holds {values}{' and more' * (len(found) > _MAX_NAMED)} in {len(rows):,} of its cells "
             f'(subject {listing((self.subjects[row] for row in rows), 3)}), which looks like a code for "missing" or a '
             f"typing error. Correct the table; or on the dataset, write missing = {entry}, or valid = {entry} if it "
             "is a real value."

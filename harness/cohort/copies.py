@@ -17,7 +17,7 @@ _RELATIVES, _VERY_ALIKE = 0.52, 0.9
 """Correlations between two subjects."""
 _FEWEST_EDGES = 10
 """With fewer, strangers can agree as well as any copy that is not exact."""
-_MOST_ALIKE = 10
+_MAX_ALIKE = 10
 """More subjects than this who are merely alike are a site or a diagnosis, and not one person."""
 _MANY = 0.2
 """Where this share of a cohort has near copies, it holds repeats, and whoever is more alike than chance is one too."""
@@ -72,7 +72,7 @@ def _linked(centred: Edges, unit: Edges, least: Edges) -> Copies:
         one, other = one[r >= 0.999], other[r >= 0.999]
         equal = np.square(centred[one] - centred[other]).sum(axis=1) <= tolerance
         same = link_pairs(same, one[equal], other[equal])
-    few = np.bincount(alike)[alike] <= _MOST_ALIKE
+    few = np.bincount(alike)[alike] <= _MAX_ALIKE
     return Copies(same, link([np.where(few, alike, -1), very_alike], len(unit)))
 
 

@@ -12,8 +12,8 @@ from ..interface.faults import Faults
 from ..interface.identifiers import subject_key
 from ..interface.machine import given_cores
 from ..interface.reporter import Reporter
-from ..registry.containment import exits_refused, streams_kept
-from ..results.cohorts import erase_withdrawn, note_subjects
+from ..registry.containment import preserve_streams, refuse_exit
+from ..results.cohorts import erase_withdrawn, record_subjects
 from ..results.folder import ResultsFolder, as_file_name, default_results
 from ..results.ownership import is_ours
 from ..results.record import DatasetRecord
@@ -75,7 +75,7 @@ def load_views(
             folder = cache / f"view-{as_file_name(view)}" if view else cache
             progress = partial(reporter.loading, f"{name}, view {view}" if view else name)
             request = Request(columns, folder, spec.seed, given_cores(), progress, needs.views[view])
-            with faults.at(table.place), streams_kept(), exits_refused():
+            with faults.at(table.place), preserve_streams(), refuse_exit():
                 loaded[view] = load_view(name, view, table.plugin.make(), table.keys, request, labels, faults)
                 if len(loaded) > 1:
                     check_same_phenotypes(next(iter(loaded.values())), loaded[view])
@@ -89,9 +89,9 @@ def follow_withdrawals(
     people = {name: _people(views) for name, views in loaded.items()}
     for name in (name for name in loaded if results.parsed(name).exists() and is_ours(results.cache)):
         with contextlib.suppress(OSError):  # A disk that cannot be written to has cached nobody new.
-            note_subjects(results, name, people[name])
+            record_subjects(results, name, people[name])
     for folder in dict.fromkeys([results] if held else [results, default_results(spec.project.folder)]):
-        hold = contextlib.nullcontext() if held else folder.held(reporter.say)
+        hold = contextlib.nullcontext() if held else folder.locked(reporter.warn)
         erase_withdrawn(folder, _withdrawn(loaded.values()), people, hold)
 
 

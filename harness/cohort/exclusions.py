@@ -8,7 +8,7 @@ from ..interface.faults import InputError, listing
 from ..interface.identifiers import subject_key
 from ..tables.subjects import SubjectSheet, read_subject_sheet
 from .loading import LoadedView
-from .strangers import known_subjects, misspelt
+from .unmatched import known_subjects, misspelt
 
 _FLAGS = {
     "0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n", "x", "pass", "fail", "ok", "good", "bad", "keep",
@@ -30,21 +30,21 @@ def read_excluded(path: Path, datasets: Sequence[LoadedView]) -> Excluded:
     listed = [*(line for line in sheet.above if subject_key(line) in known), *sheet.subjects]
     if not listed:
         return Excluded([], [f"{path} lists no subjects, so it excludes nobody."])
-    strangers = [name for name in listed if subject_key(name) not in known]
-    if len(strangers) == len(listed):
+    unmatched = [name for name in listed if subject_key(name) not in known]
+    if len(unmatched) == len(listed):
         raise InputError(
-            f"{path} lists {listing(strangers, 3)}, and nobody in the dataset, whose subjects are like "
+            f"{path} lists {listing(unmatched, 3)}, and nobody in the dataset, whose subjects are like "
             f"{listing(datasets[0].subjects[:2])}. Spell them alike, or leave the file out."
         )
     _check_means_everyone(path, sheet, datasets[0])
-    if meant := misspelt(strangers, known):
+    if meant := misspelt(unmatched, known):
         raise InputError(
             f"{path} lists {listing(meant, 3)}, which is not how the dataset spells {listing(meant.values(), 3)}. "
             "Spell them alike, or remove those lines."
         )
-    # A list for a larger cohort has strangers.
-    warning = f"{path} excludes subjects who are not in the dataset: {listing(dict.fromkeys(strangers))}."
-    return Excluded(listed, [warning] if strangers else [])
+    # A list for a larger cohort has unmatched.
+    warning = f"{path} excludes subjects who are not in the dataset: {listing(dict.fromkeys(unmatched))}."
+    return Excluded(listed, [warning] if unmatched else [])
 
 
 def _check_means_everyone(path: Path, sheet: SubjectSheet, dataset: LoadedView) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from ..interface.arrays import Edges, Floats, Mask
 from ..interface.datasets import Cohort
 from ..interface.faults import InputError, listing
-from ..interface.limits import MOST_FEATURES, check_memory, check_shape
+from ..interface.limits import MAX_FEATURES, check_memory, check_shape
 from ..spec.keys import DatasetKeys, declared_for
 from .columns import Column, as_number, label_of
 from .outliers import NINES, far_values
@@ -20,8 +20,8 @@ _SAME_COLUMN = 0.9999
 def check_features(names: Sequence[str], subjects: int, features: int) -> None:
     if len(names) != features or not features:
         raise InputError(f"it names {len(names):,} features, and its table has {features:,}. Name each column.")
-    if features > MOST_FEATURES:
-        raise InputError(f"it has {features:,} features, and the limit is {MOST_FEATURES:,}. Use fewer.")
+    if features > MAX_FEATURES:
+        raise InputError(f"it has {features:,} features, and the limit is {MAX_FEATURES:,}. Use fewer.")
     check_shape(subjects, 0)
     check_memory(4 * subjects * features, f"holding {subjects:,} subjects x {features:,} features", "Use fewer")
 

@@ -12,7 +12,7 @@ from ..interface.faults import InputError, listing
 from .edge_summary import EdgeSummary, summarise
 from .edges import CleanEdges
 
-MOST_LACKING = 0.02
+MAX_LACKING = 0.02
 """The share of subjects who may lack a region that is kept."""
 
 
@@ -26,7 +26,7 @@ def clean_edges(edges: CleanEdges, subjects: Sequence[str], impute: str) -> tupl
         if not kept.all() and kept.sum() < 3:
             raise InputError('nearly every region is without signal in some subject. Use "zero".', key="impute")
     elif impute == "auto":
-        kept = _without_common_gaps(lacking.sum(axis=0) <= MOST_LACKING * len(lacking), found)
+        kept = _without_common_gaps(lacking.sum(axis=0) <= MAX_LACKING * len(lacking), found)
         if 4 * (~kept).sum() > len(kept):
             raise _too_many(kept, found, subjects)
     return with_regions(edges, found, subjects, np.flatnonzero(kept))
@@ -46,7 +46,7 @@ def with_regions(
 
 def _without_common_gaps(kept: Mask, found: EdgeSummary) -> Mask:
     """Also removes one region of each single edge that many subjects lack, far more than lack the other edges."""
-    common = found.gaps > max(MOST_LACKING * found.usable.sum(), 5 + 4 * np.median(found.gaps))
+    common = found.gaps > max(MAX_LACKING * found.usable.sum(), 5 + 4 * np.median(found.gaps))
     ends, kept = np.array(np.tril_indices(len(kept), -1))[:, common], kept.copy()
     while (ends := ends[:, kept[ends].all(axis=0)]).size and 4 * (~kept).sum() <= len(kept):
         kept[np.bincount(ends.ravel()).argmax()] = False
@@ -57,7 +57,7 @@ def _too_many(kept: Mask, found: EdgeSummary, subjects: Sequence[str]) -> InputE
     cost = np.where(found.usable, found.missing, 0)
     worst = np.argsort(-cost, kind="stable")[: min(5, np.count_nonzero(cost))].tolist()
     return InputError(
-        f"{(~kept).sum():,} of the {len(kept):,} regions lack signal in over {MOST_LACKING:.0%} of the subjects, which "
+        f"{(~kept).sum():,} of the {len(kept):,} regions lack signal in over {MAX_LACKING:.0%} of the subjects, which "
         f"is too many to remove. These subjects lack the most: {listing(subjects[row] for row in worst)}. Leave such "
         'scans out of the dataset, or write "drop-regions" to remove the regions all the same. "zero" fills the gaps, '
         "and lets models learn from who lacks a region.",

@@ -10,7 +10,7 @@ from ..interface.faults import InputError, listing
 from .copies import Copies
 from .groups import link, straddlers
 
-MOST_SEPARATED = 0.02
+MAX_SEPARATED = 0.02
 """The share of a given split's test subjects who may have a near copy on its other side."""
 _ALLOW = " To reproduce a published split, leak included, add allow_duplicates = true beside its `column` or `file`."
 
@@ -46,7 +46,7 @@ def regroup(
     warnings = [f"Near copies are kept in one group: {_sets(subjects, within_parts, joined)}."] if joined.any() else []
     if separated.any():
         sets = _sets(subjects, copies.near, apart)
-        if separated.sum() > MOST_SEPARATED * tested.sum() and not allowed:
+        if separated.sum() > MAX_SEPARATED * tested.sum() and not allowed:
             raise InputError(
                 f"{separated.sum():,} of the {tested.sum():,} test subjects have a near copy on the other side of the "
                 f"split, as overlapping windows or one scan processed twice would: {sets}. Put each set in one part, "

@@ -11,7 +11,7 @@ from ..interface.models import Target
 from .coding import as_numbers
 from .columns import Column
 
-_MOST_LEVELS = 200
+_MAX_LEVELS = 200
 _FEWEST_FOR_A_CURVE = 9
 """With this many levels, a measure such as age may act through a smooth curve, which numbered sites do not follow."""
 _FALSE_ALARMS = 0.001
@@ -24,7 +24,7 @@ def check_not_a_code(column: Column, others: Floats, targets: Sequence[Target], 
     `others` is subjects x the other confounds, and `values` subjects x targets.
     """
     numbers = column.numbers[column.present]
-    if column.declared or column.kind == "class" or not 2 < column.distinct <= _MOST_LEVELS or (numbers % 1).any():
+    if column.declared or column.kind == "class" or not 2 < column.distinct <= _MAX_LEVELS or (numbers % 1).any():
         return
     names = [target.name for target in targets for _ in target.classes or "1"]
     outcomes = np.hstack([as_numbers(target, own) for target, own in zip(targets, values.T, strict=True)])

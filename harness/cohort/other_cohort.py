@@ -13,8 +13,8 @@ from .common_regions import region_key
 from .loading import LoadedView
 from .selection import Selection
 
-_MOST_SCALE_RATIO = 5
-_MOST_DEVIATIONS = 10
+_MAX_SCALE_RATIO = 5
+_MAX_DEVIATIONS = 10
 _FEWEST_FOR_SPREAD = 20
 
 
@@ -106,7 +106,7 @@ class ViewShape:
                     f"{trained_on[1]:.3g}. Give it in the same units."
                 )
         trained, size = self.edge_size, other.edge_size
-        if trained and size is not None and max(trained, size) > _MOST_SCALE_RATIO * min(trained, size):
+        if trained and size is not None and max(trained, size) > _MAX_SCALE_RATIO * min(trained, size):
             raise InputError(
                 f"{it} has edges that are typically {size:.2g} in size, and those of the training data are "
                 f"{trained:.2g}. Use one kind of connectivity for both: z-statistics, covariances and correlations "
@@ -126,6 +126,6 @@ def _moments(values: Edges) -> tuple[float, float] | None:
 def _on_same_scale(trained: tuple[float, float], other: tuple[float, float], subjects: int) -> bool:
     """From each cohort's mean and standard deviation. A constant feature gets no weight, whatever its value."""
     (mean, spread), (other_mean, other_spread) = trained, other
-    shifted = abs(other_mean - mean) > _MOST_DEVIATIONS * spread
+    shifted = abs(other_mean - mean) > _MAX_DEVIATIONS * spread
     ratio = other_spread / spread if spread and other_spread and subjects >= _FEWEST_FOR_SPREAD else 1
-    return not spread or not (shifted or max(ratio, 1 / ratio) > 3 * _MOST_DEVIATIONS)
+    return not spread or not (shifted or max(ratio, 1 / ratio) > 3 * _MAX_DEVIATIONS)

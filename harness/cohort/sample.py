@@ -11,7 +11,7 @@ import numpy as np
 from ..interface.arrays import Floats, Indices, Mask
 from ..interface.faults import Faults, InputError, listing
 from ..interface.identifiers import may_identify, subject_key
-from ..interface.limits import MOST_TARGETS
+from ..interface.limits import MAX_TARGETS
 from ..interface.models import Target
 from ..spec.keys import Benchmark
 from .coding import Coding, encode
@@ -25,7 +25,7 @@ from .sample_view import SampleView, check_features_of, copies_in
 from .selection import Selection
 from .subgroups import as_subgroups
 
-_MOST_CLASSES = 1000
+_MAX_CLASSES = 1000
 _PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "val", "valid"), "validation"),
@@ -84,8 +84,8 @@ class Sample:
 def check_targets(benchmark: Benchmark) -> None:
     """What can be told without the data."""
     faults = Faults()
-    if len(benchmark.targets) > MOST_TARGETS:
-        faults.add(f"{len(benchmark.targets):,} targets, and the limit is {MOST_TARGETS:,}. Use fewer.", "targets")
+    if len(benchmark.targets) > MAX_TARGETS:
+        faults.add(f"{len(benchmark.targets):,} targets, and the limit is {MAX_TARGETS:,}. Use fewer.", "targets")
     if "(mean)" in benchmark.targets:
         faults.add('"(mean)" is the name of the mean over targets. Rename the column.', "targets")
     if both := [name for name in benchmark.confounds if name in benchmark.targets]:
@@ -189,7 +189,7 @@ def _target(column: Column) -> Target:
         return Target(column.name)
     labels = column.levels[0]
     units = len(labels) > 10 and not column.declared and all(map(_WITH_UNIT.fullmatch, labels))
-    if units or len(labels) > min(_MOST_CLASSES, max(2, column.present.sum() / 2)):
+    if units or len(labels) > min(_MAX_CLASSES, max(2, column.present.sum() / 2)):
         raise InputError(
             f'"{column.name}" would have {len(labels):,} classes, such as {listing(labels, 3)}. If these are numbers, '
             "write them without units or other text."

@@ -8,7 +8,7 @@ import xxhash
 
 from ..interface.arrays import Edges, Indices
 from ..interface.faults import InputError, listing
-from ..interface.limits import MOST_VOLUMES
+from ..interface.limits import MAX_VOLUMES
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,8 @@ def clean_series(source: Sequence[Edges], rows: Indices, subjects: Sequence[str]
             f"the time series of subject {listing(subjects[row] for row in odd)} has the shape {shapes[odd[0]]}. "
             f"Give volumes x {regions:,} regions."
         )
-    if (longest := max(shape[0] for shape in shapes)) > MOST_VOLUMES:
-        raise InputError(f"a subject has {longest:,} volumes, and the limit is {MOST_VOLUMES:,}. Use fewer.")
+    if (longest := max(shape[0] for shape in shapes)) > MAX_VOLUMES:
+        raise InputError(f"a subject has {longest:,} volumes, and the limit is {MAX_VOLUMES:,}. Use fewer.")
     series = CleanSeries(source, rows)
     every = series.read(np.arange(len(rows)), np.arange(regions))
     if gapped := [subject for subject, one in zip(subjects, every, strict=True) if not np.isfinite(one).all()]:

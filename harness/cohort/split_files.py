@@ -12,7 +12,7 @@ from ..registry.discovery import Registry
 from ..tables import SUBJECT_HEADINGS, open_table, reading
 from .columns import Column, label_of
 from .loading import LoadedView
-from .strangers import known_subjects, misspelt
+from .unmatched import known_subjects, misspelt
 
 _FOLD_HEADINGS = "fold", "split", "part", "set"
 
@@ -36,7 +36,7 @@ def read_split(path: Path, dataset: LoadedView, registry: Registry) -> tuple[Col
         return _by_position(path, dataset, labels), []
     subjects = list(map(label_of, given.subjects))
     column = _by_subject(dataset, [subjects[row] for row in np.flatnonzero(labels.present)], labels[labels.present])
-    return column, _check_strangers(path, dataset, list(dict.fromkeys(subjects)), column)
+    return column, _check_unmatched(path, dataset, list(dict.fromkeys(subjects)), column)
 
 
 def _from_table(path: Path, encoding: str) -> GivenSplit:
@@ -74,22 +74,22 @@ def _by_position(path: Path, dataset: LoadedView, labels: Column) -> Column:
     return labels[dataset.edges.rows]
 
 
-def _check_strangers(path: Path, dataset: LoadedView, listed: Sequence[str], folds: Column) -> list[str]:
-    """A split for a larger cohort names strangers. So does a misspelt one, which leaves subjects without a fold."""
+def _check_unmatched(path: Path, dataset: LoadedView, listed: Sequence[str], folds: Column) -> list[str]:
+    """A split for a larger cohort names unmatched. So does a misspelt one, which leaves subjects without a fold."""
     known = known_subjects([dataset])
-    if not (strangers := [name for name in listed if subject_key(name) not in known]):
+    if not (unmatched := [name for name in listed if subject_key(name) not in known]):
         return []
     lacking = np.flatnonzero(~folds.present).tolist()
     left = {subject_key(name): name for row in lacking for name in (dataset.subjects[row], dataset.persons[row])}
-    if meant := misspelt(strangers, left):
+    if meant := misspelt(unmatched, left):
         raise InputError(
             f"{path} lists {listing(meant, 3)}, which is not how the dataset spells {listing(meant.values(), 3)}. "
             "Spell them alike, or remove those rows."
         )
-    if 2 * len(strangers) > len(listed) and 2 * len(lacking) > len(dataset.subjects):
+    if 2 * len(unmatched) > len(listed) and 2 * len(lacking) > len(dataset.subjects):
         raise InputError(
-            f"most rows of {path} match nobody ({listing(strangers, 3)}), and most of the dataset's subjects have no "
+            f"most rows of {path} match nobody ({listing(unmatched, 3)}), and most of the dataset's subjects have no "
             f"fold in it ({listing(left.values(), 3)}). Use this cohort's split, or remove those rows."
         )
     without = f" The dataset has {len(lacking):,} without a fold, who are left out." if lacking else ""
-    return [f"{path} lists subjects who are not in the dataset: {listing(strangers)}.{without}"]
+    return [f"{path} lists subjects who are not in the dataset: {listing(unmatched)}.{without}"]

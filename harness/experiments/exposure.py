@@ -13,7 +13,7 @@ from ..cohort.sample import Sample
 from ..fits.confounds import explained, fit_confounds
 from ..interface.arrays import Floats, Mask
 
-MOST_SHARE = 0.3
+MAX_SHARE = 0.3
 """Of the squared weights. A sum correlates with one of its terms by about the root of that term's share."""
 
 
@@ -25,7 +25,7 @@ def rests_on_one(weights: Floats, distances: Floats) -> Mask:
     known = ~np.isnan(weights)
     centred = np.where(known, weights - np.nansum(weights, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
     squares = np.square([centred, centred * distances[:, None]])
-    return np.asarray((squares.max(axis=1) > MOST_SHARE * squares.sum(axis=1)).any(axis=0))
+    return np.asarray((squares.max(axis=1) > MAX_SHARE * squares.sum(axis=1)).any(axis=0))
 
 
 def exposing_targets(sample: Sample) -> frozenset[int]:

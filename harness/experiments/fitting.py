@@ -14,8 +14,8 @@ from ..fits.shuffling import Shuffle
 from ..folds.fold import Fold
 from ..folds.nested import nested_folds
 from ..interface.arrays import Floats
+from .awaiting import RunFit, all_or_failure
 from .plan import BenchmarkPlan
-from .together import RunFit, all_or_failure
 from .tuning import SearchResult, search_options
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from ..fits.benchmark_model import BenchmarkModel
 from ..fits.job import RequestedOutputs
 from ..fits.outcome import Failure
+from .awaiting import RunFit, gather_all
 from .fitting import Experiment, FinishedFit
 from .permutations import ScoresByPermutation, null_scores
 from .plan import BenchmarkPlan
 from .seeds import Trainings, train
-from .together import RunFit, together
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ async def fit_model(plan: BenchmarkPlan, model: BenchmarkModel, run: RunFit) -> 
     experiment, everyone = Experiment(plan, model, run), [plan.everyone] if plan.everyone else []
     folds, sizes, nulls, saved = await asyncio.gather(
         train(experiment, plan.folds.all, RequestedOutputs(fitted=model.name in plan.table.explain)),
-        together(train(experiment, folds, RequestedOutputs()) for folds in plan.sizes.values()),
+        gather_all(train(experiment, folds, RequestedOutputs()) for folds in plan.sizes.values()),
         null_scores(experiment),
         experiment.fit_folds(everyone, RequestedOutputs(state=True), columns=plan.saved_columns(model)),
     )

@@ -10,10 +10,10 @@ from ..fits.shuffling import Shuffle
 from ..folds.splitting import Folds
 from ..interface.arrays import Floats, Indices
 from ..scoring.folds import TestFold, mean_score
+from .awaiting import all_or_failure
 from .fitting import Experiment, FinishedFit
 from .plan import BenchmarkPlan
 from .testing import as_test_folds
-from .together import all_or_failure
 
 ScoresByPermutation = Mapping[tuple[str, str], Floats]
 """By target and metric."""

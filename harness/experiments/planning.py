@@ -18,7 +18,7 @@ from ..folds.fold import Fold
 from ..folds.splitting import Folds, Splitter
 from ..folds.subsets import check_sizes, smaller_folds
 from ..interface.faults import Faults, InputError, listing
-from ..interface.limits import MOST_FITS, check_memory
+from ..interface.limits import MAX_FITS, check_memory
 from ..interface.metrics import Metric
 from ..interface.models import Traits
 from ..registry.discovery import Registry
@@ -95,9 +95,9 @@ def plan_benchmark(
 
 
 def check_fit_count(fits: int) -> None:
-    if fits > MOST_FITS:
+    if fits > MAX_FITS:
         raise InputError(
-            f"it needs {fits:,} fits or more, and the limit is {MOST_FITS:,}. "
+            f"it needs {fits:,} fits or more, and the limit is {MAX_FITS:,}. "
             "Use fewer folds, repeats, targets, trials or permutations."
         )
 

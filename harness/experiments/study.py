@@ -16,17 +16,17 @@ from ..interface.datasets import Dataset
 from ..interface.faults import Faults, InputError
 from ..interface.metrics import Comparator, Metric
 from ..interface.reporter import Reporter
-from ..registry.code import Code
-from ..registry.containment import exits_refused, streams_kept
+from ..registry.code import CodeDependencies
+from ..registry.containment import preserve_streams, refuse_exit
 from ..results.cohorts import dataset_folder
 from ..results.folder import ResultsFolder
 from ..scoring.choosing import comparators, named_metrics
 from ..spec.keys import Benchmark
 from ..spec.reading import Spec
+from .awaiting import RunFit, gather_all
 from .model_fits import ModelFits, fit_model
 from .plan import BenchmarkPlan
 from .planning import check_fit_count, plan_benchmark
-from .together import RunFit, together
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Study:
         return [each for one in self.benchmarks for model in one.models for each in model.with_all_members()]
 
     async def fit_all(self, run: RunFit) -> list[ModelFits]:
-        return await together(fit_model(one, model, run) for one in self.benchmarks for model in one.models)
+        return await gather_all(fit_model(one, model, run) for one in self.benchmarks for model in one.models)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def plan_study(
     plans = []
     for name, one in asked.items():
         if all(view in loaded.get(dataset, ()) for sources in one.views.values() for dataset, view in sources):
-            with faults.at(f"benchmarks.{name}"), streams_kept(), exits_refused():
+            with faults.at(f"benchmarks.{name}"), preserve_streams(), refuse_exit():
                 used = {key: [loaded[dataset][view] for dataset, view in own] for key, own in one.views.items()}
                 arguments = one.models, metrics.get(name), spec.registry, spec.seed
                 plans.append(plan_benchmark(name, one.table, used, *arguments, fits_here=fits_here))
@@ -115,7 +115,7 @@ def plan_study(
         check_fit_count(sum(one.fit_count(model) for one in plans for model in one.models))
     faults.raise_any()
     for warning in dict.fromkeys(warning for one in plans for warning in _warnings(one)):
-        reporter.say(warning)
+        reporter.warn(warning)
     summaries = {
         name: DatasetSummary.of(loaded[name], next(iter(views.values())).plugin.name)
         for name, views in spec.datasets.items()
@@ -126,9 +126,9 @@ def plan_study(
 
 
 def _models(spec: Spec, faults: Faults) -> dict[str, ModelConfig]:
-    models, fingerprints = dict[str, ModelConfig](), dict[Code, str]()
+    models, fingerprints = dict[str, ModelConfig](), dict[CodeDependencies, str]()
     for name, table in ((name, table) for name, table in spec.models.items() if table):
-        with faults.at(table.place), streams_kept(), exits_refused():
+        with faults.at(table.place), preserve_streams(), refuse_exit():
             models[name] = configure_model(name, table, spec.registry, spec.project, fingerprints)
     combined = {}
     for name, table in ((name, table) for name, table in spec.models.items() if table and name in models):
@@ -142,7 +142,7 @@ def _check_datasets(spec: Spec, faults: Faults) -> dict[str, Mapping[str, tuple[
     target_sets: dict[str, Mapping[str, tuple[str, ...]]] = {}
     for name, views in spec.datasets.items():
         for table in views.values() if views else ():
-            with faults.at(table.place), streams_kept(), exits_refused():
+            with faults.at(table.place), preserve_streams(), refuse_exit():
                 made = table.plugin.make()
                 target_sets.setdefault(name, made.target_sets if isinstance(made, Dataset) else {})
     return target_sets

@@ -11,11 +11,12 @@ from ..fits.outcome import Failure, Outcome
 from ..folds.fold import Fold
 from ..interface.digests import derive_seed
 from ..interface.metrics import Metric
+from ..scoring.direction import as_loss
 from ..scoring.folds import TestFold, has_meaning, mean_score
 from ..search.search import Search
 from ..spec.keys import Tuning
+from .awaiting import RunFit, first_failure, gather_all
 from .testing import as_test_folds
-from .together import RunFit, first_failure, together
 
 _TRIALS_BEFORE_STOPPING = 4
 _GRACE_SHARE = 0.1
@@ -50,7 +51,7 @@ async def search_options(
             for proposal in proposals
             for fold, own in zip(folds, thresholds, strict=True)
         ]
-        results = await together(map(run, trials))
+        results = await gather_all(map(run, trials))
         objectives: list[float | None] = []
         for position, proposal in enumerate(proposals):
             span = slice(position * len(folds), (position + 1) * len(folds))
@@ -108,10 +109,14 @@ def _score_trial(
         if not name:
             continue
         scores.setdefault(name, []).append(score)
-        if len(fits[0].targets) > 1 and not metrics[name].unitless and not target.classes:
+        if (
+            len(fits[0].targets) > 1
+            and not metrics[name].unitless
+            and not (target.classes or metrics[name].best_at_zero)
+        ):
             # Or the target with the largest units would decide alone.
             score /= abs(mean_score(metrics[name], list(map(_constant, folds))).item()) or 1
-        objectives.append(score if metrics[name].higher_is_better else -score)
+        objectives.append(-as_loss(metrics[name], score))
     return float(np.mean(objectives)) if objectives else np.nan, {
         name: float(np.mean(each)) for name, each in scores.items()
     }

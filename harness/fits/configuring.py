@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..interface.faults import Faults, InputError, listing
 from ..interface.models import Traits
 from ..interface.transforms import Transform
-from ..registry.code import Code
+from ..registry.code import CodeDependencies
 from ..registry.discovery import Plugin, Registry
 from ..registry.sources import Project
 from ..registry.used_code import used_code
@@ -17,7 +17,11 @@ from .model_config import ModelConfig, make_transform
 
 
 def configure_model(
-    name: str, table: PluginTable[ModelKeys], registry: Registry, project: Project, fingerprints: dict[Code, str]
+    name: str,
+    table: PluginTable[ModelKeys],
+    registry: Registry,
+    project: Project,
+    fingerprints: dict[CodeDependencies, str],
 ) -> ModelConfig:
     """`fingerprints` spares models of the same code from reading it again."""
     keys, faults, steps = table.keys, Faults(), list[Plugin]()

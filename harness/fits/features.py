@@ -60,7 +60,7 @@ def prepare_features(
             if training is not None:
                 solver = least_squares(design[training])
                 found[key] = np.hstack([solver @ features[training, block] for block in _blocks(features)])
-            view = view.with_features(_less_confounds(features, design, found[key]))
+            view = view.with_features(_regress_out(features, design, found[key]))
         # A whole cohort that no step has changed keeps the work that its folds share.
         views[name] = view if len(view) == view.cohort_size else view.with_features(view.edges)
     return Connectomes.of_views(views), found
@@ -91,7 +91,7 @@ def _checked(made: object, subjects: int) -> Edges:
     return features
 
 
-def _less_confounds(features: Edges, design: Floats, coefficients: Floats) -> Edges:
+def _regress_out(features: Edges, design: Floats, coefficients: Floats) -> Edges:
     for block in _blocks(features):
         features[:, block] -= explained(design, coefficients[:, block])
     return features

@@ -48,14 +48,14 @@ class Fitter:
 
     def run(self, job: Job, threads: int, show: Callable[[Epoch], object]) -> Outcome:
         trace: list[float] = []
-        hopeless, thresholds = [False], job.pruning_thresholds
+        pruned, thresholds = [False], job.pruning_thresholds
 
         def report(epoch: Epoch) -> bool:
             show(epoch)
             if epoch.validation is not None and job.fold.trial:
                 trace.append(float(epoch.validation))
-                hopeless.append(len(trace) <= len(thresholds) and trace[-1] < thresholds[len(trace) - 1])
-            return hopeless[-1]
+                pruned.append(len(trace) <= len(thresholds) and trace[-1] < thresholds[len(trace) - 1])
+            return pruned[-1]
 
         with warnings.catch_warnings(record=True) as caught:
             _seed_globally(job.seed)
@@ -98,7 +98,7 @@ class Fitter:
                 chosen=tuple(map(_plain_choice, predictor.chosen)) if job.requested.details else (),
                 curves=tuple(map(_plain_curve, predictor.curves)) if job.requested.details else (),
                 trace=tuple(trace),
-                stopped=any(hopeless),
+                stopped=any(pruned),
                 warnings=_for_users([*notes, *caught]),
             )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ..interface.faults import InputError, listing, suggest
-from ..interface.limits import MOST_MEMBERS
+from ..interface.limits import MAX_MEMBERS
 from ..spec.reading import full_names
 from .model_config import ModelConfig
 
@@ -38,8 +38,8 @@ def with_members(
         saves=not traits.one_target and all(one.saves for one in every),
     )
     combined = replace(config, members=tuple(members), traits=traits)
-    if len(list(islice(combined.with_all_members(), MOST_MEMBERS + 2))) > MOST_MEMBERS + 1:
-        raise InputError(f"it combines over {MOST_MEMBERS} models, which is the limit. Use fewer.")
+    if len(list(islice(combined.with_all_members(), MAX_MEMBERS + 2))) > MAX_MEMBERS + 1:
+        raise InputError(f"it combines over {MAX_MEMBERS} models, which is the limit. Use fewer.")
     return combined
 
 
@@ -47,8 +47,8 @@ def _check(config: ModelConfig, model_names: Mapping[str, tuple[str, ...]], with
     if config.name in within:
         chain = " -> ".join((*within[within.index(config.name) :], config.name))
         raise InputError(f"a model cannot contain itself ({chain}). Remove it from its members.")
-    if len(within) >= MOST_MEMBERS:
-        raise InputError(f"it combines over {MOST_MEMBERS} models, which is the limit. Use fewer.")
+    if len(within) >= MAX_MEMBERS:
+        raise InputError(f"it combines over {MAX_MEMBERS} models, which is the limit. Use fewer.")
     for name in (name for name in config.traits.members if name not in model_names):
         raise InputError(f'no model in this file is named "{name}". {suggest(name, model_names)}')
     own = {

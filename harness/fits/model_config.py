@@ -8,7 +8,7 @@ from ..interface.digests import digest
 from ..interface.faults import InputError
 from ..interface.models import Model, Traits
 from ..interface.transforms import Transform
-from ..registry.code import Code
+from ..registry.code import CodeDependencies
 from ..registry.discovery import Plugin
 from ..spec.dotted_keys import in_transform, set_options
 from ..spec.keys import Tuning
@@ -30,7 +30,7 @@ class ModelConfig:
     """The model's, with the `columns`, `labels`, `timeseries` and `environment` of its transforms added."""
     members: tuple["ModelConfig", ...] = ()
     """The models whose predictions it combines."""
-    code: Code = field(default_factory=Code)
+    code: CodeDependencies = field(default_factory=CodeDependencies)
     code_fingerprint: str = ""
 
     @cached_property

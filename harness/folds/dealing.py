@@ -9,7 +9,7 @@ from ..interface.arrays import Floats, Indices, Mask
 
 _CANDIDATES = 16
 _QUANTILES = 16
-_MOST_FEATURES = 2000
+_MAX_FEATURES = 2000
 
 
 def deal(groups: Indices, strata: Sequence[Indices], folds: int, rng: np.random.Generator) -> Indices:
@@ -39,8 +39,8 @@ def distribution_features(continuous: Sequence[Floats], classes: Sequence[Indice
     features = [np.zeros((subjects, 0), bool)]
     for codes in classes:
         features.append(codes[:, None] == np.arange(-1, min(codes.max() + 1, _QUANTILES)))
-    levels = int(np.clip(_MOST_FEATURES // max(len(continuous), 1), 2, _QUANTILES))
-    for values in continuous[:_MOST_FEATURES]:
+    levels = int(np.clip(_MAX_FEATURES // max(len(continuous), 1), 2, _QUANTILES))
+    for values in continuous[:_MAX_FEATURES]:
         known = values[~np.isnan(values)]
         cuts = np.unique(np.quantile(known, np.arange(1, levels) / levels, method="lower")) if len(known) else known
         features += [values[:, None] <= cuts, np.isnan(values)[:, None]]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-_MOST_CHOICES = 12
+_MAX_CHOICES = 12
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?|[^\w\s.-]|(?<![^\W_])-|-(?![^\W_])")
 """A word of a name: letters, a number or a sign. Characters that only join words are ignored."""
 
@@ -101,11 +101,11 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     same = [option for option in options if "".join(words[option]) == "".join(typed)]
     if len(meant := same or [option for option in options if _is_typing_error(typed, words[option])]) == 1:
         return f'Did you mean "{meant[0]}"?'
-    if len(options) > _MOST_CHOICES:
+    if len(options) > _MAX_CHOICES:
         by_lowercase = {option.lower(): option for option in options}
-        nearest = get_close_matches(name.lower(), by_lowercase, _MOST_CHOICES, 0.4)
+        nearest = get_close_matches(name.lower(), by_lowercase, _MAX_CHOICES, 0.4)
         options = list(dict.fromkeys([*meant, *(by_lowercase[one] for one in nearest), *options]))
-    return f"Choose from {listing(options, _MOST_CHOICES)}." if options else "There are none to choose from."
+    return f"Choose from {listing(options, _MAX_CHOICES)}." if options else "There are none to choose from."
 
 
 def _words(name: str) -> list[str]:

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from .faults import InputError
 
-MOST_REGIONS = 2_000
-MOST_SUBJECTS = 500_000
-MOST_TARGETS = 10_000
-MOST_FEATURES = 2_000_000
-MOST_VOLUMES = 100_000
-MOST_VIEWS = 100
-MOST_COMBINATIONS = 1_000
-MOST_TRANSFORMS = 20
-MOST_MEMBERS = 100
-MOST_LEVELS = 100
+MAX_REGIONS = 2_000
+MAX_SUBJECTS = 500_000
+MAX_TARGETS = 10_000
+MAX_FEATURES = 2_000_000
+MAX_VOLUMES = 100_000
+MAX_VIEWS = 100
+MAX_COMBINATIONS = 1_000
+MAX_TRANSFORMS = 20
+MAX_MEMBERS = 100
+MAX_LEVELS = 100
 FEWEST_IN_SUBGROUP = 10
-MOST_FITS = 1_000_000
-MOST_SPEC_BYTES = 1_000_000
+MAX_FITS = 1_000_000
+MAX_SPEC_BYTES = 1_000_000
 WORKER_BYTES = 300_000_000
 """The memory that a worker uses before it holds any data."""
 
@@ -32,11 +32,11 @@ def check_shape(subjects: int, regions: int) -> None:
 
     Call it before you allocate the edges. It assumes that they are float32.
     """
-    if regions > MOST_REGIONS:
-        raise InputError(f"there are {regions:,} regions, and the limit is {MOST_REGIONS:,}. Use a coarser atlas.")
-    if subjects > MOST_SUBJECTS:
+    if regions > MAX_REGIONS:
+        raise InputError(f"there are {regions:,} regions, and the limit is {MAX_REGIONS:,}. Use a coarser atlas.")
+    if subjects > MAX_SUBJECTS:
         raise InputError(
-            f"there are {subjects:,} subjects, and the limit is {MOST_SUBJECTS:,}. Use a part of the cohort."
+            f"there are {subjects:,} subjects, and the limit is {MAX_SUBJECTS:,}. Use a part of the cohort."
         )
     check_memory(
         2 * subjects * regions * (regions - 1),

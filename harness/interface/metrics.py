@@ -52,6 +52,9 @@ class Metric:
             score beyond it.
         needs_short_tails: Whether the few largest values of a long-tailed target decide it. It has no interval on
             such a target.
+        best_at_zero: Whether it is a signed error. Models are then ranked and tuned by its size, and not tested by it.
+        of_positive_class: Whether it is a share that refers to the last of a target's classes. A fold without that
+            class is left out, and the leaderboard names the class.
 
     Example:
         harness.Metric(lambda fold: np.median(abs(fold.predicted - fold.observed)), higher_is_better=False)
@@ -68,6 +71,8 @@ class Metric:
     default: int | None = None
     chance: float | None = None
     needs_short_tails: bool = False
+    best_at_zero: bool = False
+    of_positive_class: bool = False
 
 
 class Variance(NamedTuple):

@@ -17,7 +17,7 @@ class ModelName(NamedTuple):
 class Reporter:
     """Receives a run's warnings and progress. This base class shows nothing."""
 
-    def say(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         """Show a warning to the user."""
 
     def loading(self, dataset: str, done: int, total: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> Iterator[R]:
@@ -17,7 +17,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> It
 
     Only a few items and results are in memory at a time. BLAS is limited to one thread until the last result.
     """
-    threads = min(cores, _MOST_THREADS)
+    threads = min(cores, _MAX_THREADS)
     waiting: deque[Future[R]] = deque()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         for item in items:

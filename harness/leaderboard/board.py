@@ -8,18 +8,11 @@ FORMAT = 1
 MEAN = "(mean)"
 """The target that stands for the mean over the targets of one kind. Its metric tells which kind."""
 BIAS = "bias"
-"""The mean signed error, which every level of `by` has. It is best at 0, so neither direction is a gain."""
-OF_POSITIVE_CLASS = "sensitivity", "specificity", "f1"
-"""The metrics that refer to the last of a target's classes."""
+"""The mean signed error, which every level of `by` has."""
 LEVEL = 0.05
 """A model differs from the baseline where q is below this."""
 
 Outcome = Literal["baseline", "better", "worse", "indistinguishable", "untested"]
-
-
-def as_loss(metric: str, value: float, *, higher_is_better: bool) -> float:
-    """A score on a scale where lower is better."""
-    return abs(value) if metric == BIAS else -value if higher_is_better else value
 
 
 class MetricRecord(Record):
@@ -27,6 +20,8 @@ class MetricRecord(Record):
     kind: Literal["continuous", "class"]
     higher_is_better: bool
     unitless: bool
+    best_at_zero: bool = False
+    of_positive_class: bool = False
 
 
 class Score(Record):

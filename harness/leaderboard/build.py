@@ -11,7 +11,7 @@ from ..scoring.comparisons import in_order_of_choice
 from ..scoring.guards import guarded_comparator, guarded_metric
 from ..scoring.predictions import Key, Tested, read_tested, split_rows
 from ..scoring.scores import score_model
-from .board import BIAS, CurvePoint, Leaderboard, MetricRecord, Standings
+from .board import CurvePoint, Leaderboard, MetricRecord, Standings
 from .chance import pattern_rows
 from .effort import efforts, selections
 from .notes import describe_intervals, left_out, write_notes
@@ -66,15 +66,14 @@ def _standings(
     scores = tuple(score for model, each in results.items() for score in score_rows(model, each, metrics))
     comparisons = comparison_rows(results, benchmark.baseline, metrics, comparators)
     rankings = rank_models(benchmark, metrics, scores, comparisons)
-    against_chance = permutation_rows(permutations, metrics, [score for score in scores if score.metric != BIAS])
+    against_chance = permutation_rows(
+        permutations, metrics, [score for score in scores if not metrics[score.metric].best_at_zero]
+    )
     subgroups, subgroup_notes = subgroup_rows(levels, predictions, metrics, benchmark, run.seed)
     standings = Standings(
         name=benchmark.name,
         baseline=benchmark.baseline,
-        metrics=tuple(
-            MetricRecord(name=name, kind=each.kind, higher_is_better=each.higher_is_better, unitless=each.unitless)
-            for name, each in metrics.items()
-        ),
+        metrics=tuple(MetricRecord.model_validate({**vars(each), "name": name}) for name, each in metrics.items()),
         intervals=describe_intervals(results, metrics),
         verdict=summarise(benchmark, rankings, comparisons),
         rankings=rankings,

@@ -9,8 +9,9 @@ from typing import Literal, get_args
 from ..interface.faults import InputError
 from ..results.record import BenchmarkRecord
 from ..scoring.comparisons import ROUNDING
+from ..scoring.direction import as_loss
 from .blocks import Block, Heading, Items, Paragraph, table
-from .board import Leaderboard, Score, Standings, as_loss
+from .board import Leaderboard, Score, Standings
 from .files import read_leaderboard
 from .markdown import to_markdown
 from .numbers import counted, joined, number
@@ -83,7 +84,7 @@ def _unlike(old: BenchmarkRecord, new: BenchmarkRecord) -> str:
 
 def _changes(old: Section | None, new: Section | None, tolerance: float | None) -> Iterator[Change]:
     now = {(score.model, score.target, score.metric): score.value for score in new[1].scores} if new else {}
-    higher = {metric.name: metric.higher_is_better for metric in old[1].metrics} if old else {}
+    metrics = {metric.name: metric for metric in old[1].metrics} if old else {}
     for score in _ranked(old):
         key = score.model, score.target, score.metric
         if key not in now:
@@ -91,9 +92,7 @@ def _changes(old: Section | None, new: Section | None, tolerance: float | None) 
             continue
         half_width = 0 if score.low is None or score.high is None else (score.high - score.low) / 2
         allowed = half_width if tolerance is None else tolerance
-        before, after = (
-            as_loss(score.metric, each, higher_is_better=higher[score.metric]) for each in (score.value, now[key])
-        )
+        before, after = (as_loss(metrics[score.metric], each) for each in (score.value, now[key]))
         gain = before - after
         # Other workers or another processor may change the rounding.
         rounding = ROUNDING * max(abs(score.value), abs(now[key]))

@@ -41,7 +41,7 @@ def write_leaderboard(board: Leaderboard, stored: Stored, folder: Path) -> None:
     (folder / "leaderboard.json").write_text(board.model_dump_json(indent=1) + "\n", "utf-8")
     (folder / "leaderboard.md").write_text(to_markdown([Heading("Leaderboard", 1), *outline(board)]), "utf-8")
     for name in COLUMNS:
-        rows = [[inert(cell) for cell in row] for row in _rows(board, name)]
+        rows = [[escape_formula(cell) for cell in row] for row in _rows(board, name)]
         if rows or name in ALWAYS_WRITTEN:
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file, lineterminator="\n").writerows([_header(name), *rows])
@@ -87,6 +87,6 @@ def _rows(board: Leaderboard, name: str) -> Iterator[list[Cell]]:
             yield [standings.name, *(getattr(row, column) for column in columns)]
 
 
-def inert(cell: Cell) -> Cell:
+def escape_formula(cell: Cell) -> Cell:
     """A spreadsheet would run text that starts like a formula, and shows it as text after an apostrophe."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

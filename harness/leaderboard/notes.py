@@ -11,11 +11,11 @@ from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
 from ..scoring.holdout import FEWEST_FOR_JACKKNIFE, RESAMPLES
 from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
-from .board import BIAS, MEAN, OF_POSITIVE_CLASS, Comparison, LeftOut, Score, Standings
+from .board import MEAN, Comparison, LeftOut, Score, Standings
 from .numbers import joined
 from .rows import ByModel
 
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 INTERVALS = {
     "folds": "the variance over test folds, with Nadeau and Bengio’s correction for overlapping training sets",
@@ -40,7 +40,7 @@ def describe_intervals(results: ByModel, metrics: Mapping[str, Metric]) -> str:
         sentences.append("The variance between seeds was added, with Satterthwaite’s degrees of freedom.")
     for feature, words in ("rare_class", "a rare class"), ("long_tail", "a long tail"):
         if targets := dict.fromkeys(target for _, target, _, result in _each(results) if getattr(result, feature)):
-            sentences.append(f"They were widened for {words} in {joined(list(targets), MOST_NAMED)}.")
+            sentences.append(f"They were widened for {words} in {joined(list(targets), MAX_NAMED)}.")
     return " ".join(sentences)
 
 
@@ -78,7 +78,7 @@ def write_notes(
         *["The data is simulated, so these scores say nothing about brains."] * simulated,
         *benchmark.split.notes,
         *_on_kinds(benchmark, standings, predictions),
-        *on_positive_class(benchmark),
+        *on_positive_class(benchmark, standings),
         *_on_signed_error(standings),
         *_on_folds(standings),
         *_on_tiny_folds(benchmark),
@@ -100,8 +100,8 @@ def _on_kinds(
             yield f"{joined(unfit)} {'is' if len(unfit) == 1 else 'are'} not applicable to {kind} targets."
 
 
-def on_positive_class(benchmark: BenchmarkRecord) -> Iterator[str]:
-    metrics, targets = [name for name in benchmark.metrics if name in OF_POSITIVE_CLASS], defaultdict(list)
+def on_positive_class(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[str]:
+    metrics, targets = [one.name for one in standings.metrics if one.of_positive_class], defaultdict(list)
     for target in (each.published() for each in benchmark.targets if metrics and each.classes):
         targets[target.classes[-1], len(target.classes) > 2].append(target.name)
     for (label, several), names in targets.items():
@@ -115,8 +115,8 @@ def on_positive_class(benchmark: BenchmarkRecord) -> Iterator[str]:
 
 
 def _on_signed_error(standings: Standings) -> Iterator[str]:
-    if any(score.metric == BIAS for score in standings.scores):
-        yield f"{BIAS} is the mean of predicted minus observed. It is best at 0, and models are not tested by it."
+    for metric in (metric for metric in standings.metrics if metric.best_at_zero):
+        yield f"{metric.name} is a signed error. It is best at 0, and models are not tested by it."
 
 
 def _on_folds(standings: Standings) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _on_folds(standings: Standings) -> Iterator[str]:
     for each in standings.left_out:
         cases[each.metric, bool(is_given(each.of - each.folds, each.of))].append(each)
     for (metric, given), like in cases.items():
-        targets, worst = joined([each.target for each in like], MOST_NAMED), max(like, key=lambda each: each.folds)
+        targets, worst = joined([each.target for each in like], MAX_NAMED), max(like, key=lambda each: each.folds)
         if given:
             yield (
                 f"For {targets}, {metric} leaves out {'up to ' if len(like) > 1 else ''}{worst.folds:,} of "
@@ -148,13 +148,13 @@ def _on_missing_scores(predictions: Mapping[str, Sequence[Tested]], results: ByM
     tested = (each for targets in predictions.values() for each in targets)
     if few := list(dict.fromkeys(each.target for each in tested if each.subjects < FEWEST_TO_PUBLISH)):
         yield (
-            f"For {joined(few, MOST_NAMED)}, no score is given: with under {FEWEST_TO_PUBLISH} test subjects, it would "
+            f"For {joined(few, MAX_NAMED)}, no score is given: with under {FEWEST_TO_PUBLISH} test subjects, it would "
             "give away their values."
         )
     for model, by_metric in results.items():
         for metric, each in by_metric.items():
             if lacking := [target for target, result in each.targets.items() if not math.isfinite(result.own.value)]:
-                yield f"For {joined(lacking, MOST_NAMED)}, {model} has no {metric}: the value is not a finite number."
+                yield f"For {joined(lacking, MAX_NAMED)}, {model} has no {metric}: the value is not a finite number."
 
 
 def on_seeds(benchmark: BenchmarkRecord) -> Iterator[str]:
@@ -181,7 +181,7 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
     for metric in dict.fromkeys(score.metric for score in bare if (score.target, score.metric) in tailed):
         names = dict.fromkeys(score.target for score in bare if (score.target, metric) in tailed)
         yield (
-            f"For {joined(list(names), MOST_NAMED)}, {metric} has no interval: the target has a long tail, and a few "
+            f"For {joined(list(names), MAX_NAMED)}, {metric} has no interval: the target has a long tail, and a few "
             "large values that the test subjects may lack decide that score."
         )
     bare = [score for score in bare if (score.target, score.metric) not in tailed]
@@ -221,7 +221,7 @@ def _on_plugin_design(design: str, bare: Sequence[Score], standings: Standings, 
 
 def _targets_and_metrics(rows: Sequence[Score | Comparison]) -> tuple[str, str]:
     targets, metrics = dict.fromkeys(row.target for row in rows), dict.fromkeys(row.metric for row in rows)
-    return joined(list(targets), MOST_NAMED), joined(list(metrics), MOST_NAMED)
+    return joined(list(targets), MAX_NAMED), joined(list(metrics), MAX_NAMED)
 
 
 def _on_models(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[str]:

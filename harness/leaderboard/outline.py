@@ -8,10 +8,10 @@ from ..results.record import BenchmarkRecord, ModelRecord
 from .blocks import Block, Heading, Items, Paragraph, TableBlock, table
 from .board import MEAN, Leaderboard, PatternRecord, RankedModel, Ranking, Standings
 from .numbers import ABSENT, counted, duration, interval, joined, number, probability
-from .rankings import MOST_IN_FULL, by_metric
+from .rankings import MAX_IN_FULL, by_metric
 from .subgroup_summary import describe_levels, leading_levels, lowest_and_highest, p_of
 
-MOST_SCORE_ROWS = 30
+MAX_SCORE_ROWS = 30
 """With more models x targets than this, only the first metric is shown by target."""
 
 OUTCOMES = {"baseline": "baseline", "better": "better", "worse": "worse", "indistinguishable": "unclear"}
@@ -52,6 +52,9 @@ def on_connectomes(benchmark: BenchmarkRecord) -> Iterator[str]:
             names = f" ({joined(record.dropped_region_names)})" if record.dropped_region_names else ""
             was = "was" if count == 1 else "were"
             yield f"{where}{counted(count, 'region')}{names} lacked signal in some subjects, and {was} removed for all."
+        if count := record.unshared_regions:
+            used = f"so {record.regions:,} were used"
+            yield f"{where}{counted(count, 'region')} had no match by name in the other cohort, {used}."
         if count := record.missing_edges:
             unit, filling = ("value", "the training subjects’ mean") if record.features else ("edge", "0")
             subjects, was = counted(record.subjects_with_missing_edges, "subject"), "was" if count == 1 else "were"
@@ -75,7 +78,7 @@ def _setting(benchmark: BenchmarkRecord) -> str:
 
 
 def _rankings(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[Block]:
-    shown = [each for like in by_metric(standings.rankings).values() if len(like) <= MOST_IN_FULL for each in like]
+    shown = [each for like in by_metric(standings.rankings).values() if len(like) <= MAX_IN_FULL for each in like]
     for ranking in shown:
         yield Heading(f"Ranking: {target_words(ranking.target)}", 3)
         yield _ranking(ranking, unitless=standings.unitless(ranking.metric))
@@ -119,7 +122,7 @@ def _scores(standings: Standings) -> Iterator[Block]:
         metrics = [metric for metric in metrics if metric in given]
         if len(metrics) <= 1 and len(targets) <= 1:
             continue
-        if len(models) * len(targets) <= MOST_SCORE_ROWS or len(models) == 1 or len(targets) == 1:
+        if len(models) * len(targets) <= MAX_SCORE_ROWS or len(models) == 1 or len(targets) == 1:
             yield Heading(f"Scores on {kind} targets" if len(kinds) > 1 else "Scores", 3)
             header, labels = ["target", "model", *metrics], 2
             rows = [
@@ -194,7 +197,7 @@ def _permutations(standings: Standings) -> Iterator[Block]:
 
 
 def _curves(standings: Standings) -> Iterator[Block]:
-    for ranking in standings.rankings[:MOST_IN_FULL]:
+    for ranking in standings.rankings[:MAX_IN_FULL]:
         key = ranking.target, ranking.metric
         values = {(each.size, each.model): each.value for each in standings.curves if (each.target, each.metric) == key}
         if values:

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..interface.metrics import Metric
 from ..results.record import BenchmarkRecord
-from .board import MEAN, Comparison, RankedModel, Ranking, Score, as_loss
+from ..scoring.direction import as_loss
+from .board import MEAN, Comparison, RankedModel, Ranking, Score
 from .numbers import counted, interval, joined, number, probability
 
-MOST_IN_FULL = 4
+MAX_IN_FULL = 4
 """With more rankings than this by one metric, the verdict counts targets instead of going through them."""
 
 
@@ -44,7 +45,7 @@ def summarise(
         return ("No model has a score.",)
     sentences = list(cautions(benchmark))
     for metric, like in by_metric(rankings).items():
-        if len(like) <= MOST_IN_FULL:
+        if len(like) <= MAX_IN_FULL:
             sentences += [sentence for ranking in like for sentence in ranking.verdict]
         else:
             wins = Counter(entry.model for ranking in like for entry in ranking.entries if entry.rank == 1)
@@ -52,7 +53,7 @@ def summarise(
             sentences.append(f"By {metric}, the first places on {counted(len(like), 'target')} go to {leaders}.")
             if not any(entry.outcome == "baseline" for ranking in like for entry in ranking.entries):
                 sentences.append(no_baseline(benchmark))
-        if len(like) > MOST_IN_FULL or like[0].target == MEAN:
+        if len(like) > MAX_IN_FULL or like[0].target == MEAN:
             sentences += _tally([each for each in comparisons if each.metric == metric and each.target != MEAN])
     no_verdicts = no_baseline(benchmark)
     return (*(each for each in sentences if each != no_verdicts), *([no_verdicts] if no_verdicts in sentences else []))
@@ -82,7 +83,7 @@ def _entries(
 ) -> tuple[RankedModel, ...]:
     seconds = {model.name: model.seconds for model in benchmark.models}
     # Twelve digits, so that rounding does not part two equivalent models.
-    exact = (as_loss(score.metric, score.value, higher_is_better=metric.higher_is_better) for score in scores)
+    exact = (as_loss(metric, score.value) for score in scores)
     losses = [float(f"{loss:.11e}") for loss in exact]
     entries = []
     for score, loss in zip(scores, losses, strict=True):

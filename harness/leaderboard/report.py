@@ -6,7 +6,7 @@ from pathlib import Path
 from ..interface.faults import InputError
 from ..interface.metrics import Comparator, Metric
 from ..interface.reporter import Reporter
-from ..registry.containment import exits_refused, streams_kept
+from ..registry.containment import preserve_streams, refuse_exit
 from ..registry.discovery import Registry
 from ..registry.sources import Project
 from ..results.folder import ResultsFolder, publish
@@ -34,7 +34,7 @@ def report(folder: Path, plugins: Sequence[Path], reporter: Reporter) -> Leaderb
         raise InputError(f"{folder} holds no subjects/run.json. Give the folder that `harness bench` wrote.")
     check_leaderboard(results.leaderboard)
     project = Project(Path.cwd(), tuple(file.resolve() for file in plugins))
-    with project.entered(), streams_kept(), exits_refused(), results.held(reporter.say) as scratch:
+    with project.entered(), preserve_streams(), refuse_exit(), results.locked(reporter.warn) as scratch:
         stored, registry = read_stored(results.subjects), Registry.of(project)
         try:
             metrics = named_metrics(registry, [name for one in stored.run.benchmarks for name in one.metrics])

@@ -13,7 +13,7 @@ from ..scoring.comparisons import Compared, benjamini_hochberg, compare, permuta
 from ..scoring.estimates import MetricResults, Result, bounded_interval, difference_bounds, score_interval
 from ..scoring.predictions import as_array, split_rows
 from ..scoring.shares import share_interval
-from .board import BIAS, LEVEL, MEAN, OF_POSITIVE_CLASS, Comparison, Outcome, PermutationTest, Score
+from .board import LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
 
 ByModel = Mapping[str, Mapping[str, MetricResults]]
 """Results by model, and then by metric."""
@@ -21,7 +21,7 @@ ByModel = Mapping[str, Mapping[str, MetricResults]]
 
 def score_rows(model: str, results: Mapping[str, MetricResults], metrics: Mapping[str, Metric]) -> Iterator[Score]:
     for (target, metric), result in _finite(results).items():
-        low, high = published_interval(metric, result, metrics[metric])
+        low, high = published_interval(result, metrics[metric])
         yield Score(
             model=model,
             target=target,
@@ -33,9 +33,9 @@ def score_rows(model: str, results: Mapping[str, MetricResults], metrics: Mappin
         )
 
 
-def published_interval(name: str, result: Result, metric: Metric) -> tuple[float | None, float | None]:
+def published_interval(result: Result, metric: Metric) -> tuple[float | None, float | None]:
     low, high = score_interval(result, metric)
-    if low is None or high is None or name not in OF_POSITIVE_CLASS:
+    if low is None or high is None or not metric.of_positive_class:
         return low, high
     return share_interval(result, low, high)
 
@@ -49,7 +49,7 @@ def comparison_rows(
         for model, each in results.items()
         if model != baseline
         for (target, metric), result in _finite(each).items()
-        if (target, metric) in against and metric != BIAS
+        if (target, metric) in against and not metrics[metric].best_at_zero
     }
     families: dict[tuple[str, bool], dict[tuple[str, str, str], float]] = defaultdict(dict)
     for (model, target, metric), each in compared.items():

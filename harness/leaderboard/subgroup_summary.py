@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .board import BIAS, MEAN, Standings, SubgroupScore
 from .numbers import number
-from .rankings import MOST_IN_FULL, by_metric
+from .rankings import MAX_IN_FULL, by_metric
 
 Levels = Sequence[SubgroupScore]
 """Those of one column, for one model, target and metric."""
@@ -23,10 +23,10 @@ def leading_levels(standings: Standings) -> list[Levels]:
     for row in standings.subgroups:
         found[row.model, row.target, row.metric][row.column].append(row)
     leading: list[Levels] = []
-    for ranking in (each for alike in by_metric(standings.rankings).values() for each in alike[:MOST_IN_FULL]):
+    for ranking in (each for alike in by_metric(standings.rankings).values() for each in alike[:MAX_IN_FULL]):
         leader = ranking.entries[0].model
         targets = [key[1] for key in found if (key[0], key[2]) == (leader, ranking.metric) and key[1] != MEAN]
-        for target in targets if ranking.target == MEAN and len(targets) <= MOST_IN_FULL else [ranking.target]:
+        for target in targets if ranking.target == MEAN and len(targets) <= MAX_IN_FULL else [ranking.target]:
             for metric in dict.fromkeys((ranking.metric, BIAS)):
                 leading += found.get((leader, target, metric), {}).values()
     return leading

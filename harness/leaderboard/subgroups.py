@@ -19,7 +19,7 @@ from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
 from ..scoring.subgroups import ColumnScores, score_subgroups
 from .board import BIAS, MEAN, SubgroupScore
-from .notes import MOST_NAMED
+from .notes import MAX_NAMED
 from .numbers import counted, joined
 
 Series = tuple[str, str]
@@ -120,7 +120,7 @@ def _on_scores(column: ColumnScores, names: Sequence[Series]) -> Iterator[str]:
     if lacking:
         targets = dict.fromkeys(names[series][1] for each in lacking.values() for series in each)
         yield (
-            f"For {joined(list(targets), MOST_NAMED)}, some levels of {column.column} have no {joined(list(lacking))}. "
+            f"For {joined(list(targets), MAX_NAMED)}, some levels of {column.column} have no {joined(list(lacking))}. "
             f"Such a score needs {FEWEST_IN_SUBGROUP} subjects who share a test fold with others of their level, "
             f"values that vary, and {FEWEST_TO_PUBLISH} subjects of each class. Fewer folds can help."
         )
@@ -146,7 +146,7 @@ def _on_intervals(
     if long:
         targets, named = dict.fromkeys(row.target for row in long), dict.fromkeys(row.metric for row in long)
         yield (
-            f"For {joined(list(targets), MOST_NAMED)}, the levels have no interval of {joined(list(named))}, because "
+            f"For {joined(list(targets), MAX_NAMED)}, the levels have no interval of {joined(list(named))}, because "
             "the target has a long tail."
         )
     if any(row.p is None and row.low is not None for row in rows):

@@ -10,9 +10,9 @@ from ..experiments.study import Study, plan_study
 from ..fits.model_config import ModelConfig
 from ..interface.faults import Faults
 from ..interface.reporter import Reporter
-from ..results.cohorts import note_subjects
+from ..results.cohorts import record_subjects
 from ..results.folder import ResultsFolder, results_folder
-from ..results.model_places import ModelPlaces
+from ..results.model_folders import ModelFolders
 from ..results.ownership import claim
 from ..results.sharing import add_writer
 from ..running.cache import Cache
@@ -50,10 +50,10 @@ def run_study(
         get_ready = functools.partial(_get_ready, results, None if settings.cluster else local)
         study = plan_study(spec, faults, results, reporter, get_ready, fits_here=not settings.cluster)
         settings.check_models_apply(study)
-        scratch = stack.enter_context(results.held(reporter.say))
-        places = ModelPlaces(results, file)
+        scratch = stack.enter_context(results.locked(reporter.warn))
+        places = ModelFolders(results, file)
         if replaced := add_writer(results, file):
-            reporter.say(
+            reporter.warn(
                 f"This run replaces the leaderboard of {replaced.name}, whose fits stay cached. Run that file to bring "
                 "it back, or keep both with --out."
             )
@@ -66,7 +66,7 @@ def run_study(
             for datasets in {benchmark.sample.datasets for benchmark in study.benchmarks}:
                 cache.purge_withdrawn(datasets)
                 people = [one for name in datasets for one in study.datasets[name].people]
-                note_subjects(results, "+".join(datasets), people)
+                record_subjects(results, "+".join(datasets), people)
             reporter.planned({model.full_name: count for model, count in counts.items() if settings.selects(model)})
             finished = runner.complete(study.fit_all)
         from .writing import write_results
@@ -91,7 +91,7 @@ def _connect(address: str, settings: Settings, study: Study, scratch: Path, repo
 
     fitted = [model for model in study.all_models if model.columns and settings.selects(model)]
     with contextlib.ExitStack() as on_fault:
-        pool = ClusterPool(address, study.spec.project, scratch, reporter.say, settings.device)
+        pool = ClusterPool(address, study.spec.project, scratch, reporter.warn, settings.device)
         on_fault.callback(pool.close)
         pool.check_memory({one.name: one.worker_bytes for one in sorted(fitted, key=lambda one: one.worker_bytes)})
         on_fault.pop_all()

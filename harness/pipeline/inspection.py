@@ -49,7 +49,7 @@ def clean(file: Path, out: Path | None, reporter: Reporter) -> tuple[int, int]:
         with open_file(file, reporter) as (spec, faults):
             plan_study(spec, faults, results, reporter, fits_here=False)
         return 0, 0
-    with results.held(reporter.say):
+    with results.locked(reporter.warn):
         fits, datasets = _in_use(file, results, reporter)
         for other in (other for other in writers(results) if other != file.resolve()):
             try:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Failed:
+class ModelFailure:
     """A model that failed in a benchmark.
 
     Attributes:
@@ -49,7 +49,7 @@ class Results:
     leaderboard: "Leaderboard" = field(repr=False)
     _stored: "Stored" = field(repr=False)
     folder: Path | None
-    failures: tuple[Failed, ...]
+    failures: tuple[ModelFailure, ...]
     fits_run: int
     fits_cached: int
 

@@ -12,19 +12,19 @@ from ..leaderboard.report import stage_leaderboard
 from ..predictions.gathering import gather
 from ..results.folder import ResultsFolder, as_file_name, publish
 from ..results.logs import write_log
-from ..results.model_places import ModelPlaces
+from ..results.model_folders import ModelFolders
 from ..results.ownership import check_leaderboard, claim
 from ..results.stored import write_stored
 from ..running.runner import Runner
 from ..saved.model_files import write_model
-from .results import Failed, Results
+from .results import ModelFailure, Results
 
 
 def write_results(
     study: Study,
     finished: Sequence[ModelFits],
     results: ResultsFolder,
-    places: ModelPlaces,
+    places: ModelFolders,
     scratch: Path,
     runner: Runner,
     reporter: Reporter,
@@ -54,11 +54,11 @@ def write_results(
     if earlier := sorted(set(places.saved_earlier()) - set(moves.values())):
         notes.append(f"Saved by an earlier run, and not renewed: {listing(earlier)}. Delete what you no longer want.")
     for note in notes:
-        reporter.say(note)
+        reporter.warn(note)
     return Results(board, stored, results.root, tuple(failures), runner.ran.total(), runner.cached.total())
 
 
-def _log(fits: ModelFits, results: ResultsFolder) -> list[Failed]:
+def _log(fits: ModelFits, results: ResultsFolder) -> list[ModelFailure]:
     benchmark, model = fits.plan.name, fits.model.name
     log = results.logs / f"{as_file_name(benchmark)}.{as_file_name(model)}.log"
     parts = [fits.folds, *(failure for _, failure in fits.further_failures)]
@@ -67,4 +67,4 @@ def _log(fits: ModelFits, results: ResultsFolder) -> list[Failed]:
         log.unlink(missing_ok=True)
         return []
     write_log(log, details := "\n\n".join(dict.fromkeys(f"{one.reason}\n\n{one.log}" for one in failures)))
-    return [Failed(benchmark, model, failures[0].reason, log, details)]
+    return [ModelFailure(benchmark, model, failures[0].reason, log, details)]

@@ -28,12 +28,12 @@ from .recording import record_run
 
 def gather(study: Study, done: Sequence[ModelFits], scratch: Path) -> Stored:
     parts: dict[str, list[pa.Table]] = {name: [] for name in SCHEMAS}
-    tested: dict[tuple[tuple[Fold, ...], int], _Tested] = {}
+    tested: dict[tuple[tuple[Fold, ...], int], _TestSubjects] = {}
     withheld = {}
 
     def predictions(name: str, model: BenchmarkModel, folds: tuple[Fold, ...], trained: Trainings, **more: int) -> None:
         if (key := (folds, len(trained.folds))) not in tested:
-            tested[key] = _Tested.of(model.sample, trained.folds)
+            tested[key] = _TestSubjects.of(model.sample, trained.folds)
         parts[name].append(_table(name, model, _predictions(tested[key], model, trained.fits) | more))
 
     for one in done:
@@ -59,7 +59,7 @@ def gather(study: Study, done: Sequence[ModelFits], scratch: Path) -> Stored:
 
 
 @dataclass(frozen=True, eq=False)
-class _Tested:
+class _TestSubjects:
     """The test subjects of all folds, end to end. It is made once, so that every model has the same."""
 
     starts: Mapping[tuple[int, int], int]
@@ -71,7 +71,7 @@ class _Tested:
     training_mean: Floats
 
     @classmethod
-    def of(cls, sample: Sample, folds: Sequence[Fold]) -> "_Tested":
+    def of(cls, sample: Sample, folds: Sequence[Fold]) -> "_TestSubjects":
         subjects = [np.flatnonzero(fold.test) for fold in folds]
         counts, observed, means = list(map(len, subjects)), [], []
         for fold, rows in zip(folds, subjects, strict=True):
@@ -90,7 +90,7 @@ class _Tested:
         )
 
 
-def _predictions(tested: _Tested, model: BenchmarkModel, fits: Sequence[FinishedFit]) -> dict[str, Any]:
+def _predictions(tested: _TestSubjects, model: BenchmarkModel, fits: Sequence[FinishedFit]) -> dict[str, Any]:
     sample = model.sample
     predicted = np.full(tested.observed.shape, np.nan)
     classed = {

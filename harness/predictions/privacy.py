@@ -15,7 +15,7 @@ from ..interface.identifiers import subject_key
 from ..registry.objects import describe_object
 
 _HIDDEN = "…"
-_MOST_CHARACTERS = 300
+_MAX_CHARACTERS = 300
 # From its start to the closing quote where it is quoted. Else it may hold spaces, as long as more of it follows.
 _PATH = re.compile(r"""(["'])[^"']*[/\\][^"']*\1|\S*[/\\](?:[^/\\\n:;,]*[/\\])*\S*""")
 
@@ -33,13 +33,13 @@ class Redactor:
 
     def text(self, message: str) -> str:
         """The first line, without its paths, identifiers, and any word that has a digit."""
-        line = _PATH.sub(_HIDDEN, (message.strip().splitlines() or [""])[0][: 4 * _MOST_CHARACTERS])
+        line = _PATH.sub(_HIDDEN, (message.strip().splitlines() or [""])[0][: 4 * _MAX_CHARACTERS])
 
         def keep(word: re.Match[str]) -> str:
             private = re.search(r"\d", word[0]) or subject_key(word[0]) in self._private
             return _HIDDEN if private else word[0]
 
-        return re.sub(r"…(?:[\s,.]*…)+", _HIDDEN, re.sub(_WORD, keep, line))[:_MOST_CHARACTERS]
+        return re.sub(r"…(?:[\s,.]*…)+", _HIDDEN, re.sub(_WORD, keep, line))[:_MAX_CHARACTERS]
 
     def reason(self, failure: Failure) -> str:
         return failure.reason if failure.ours else self.text(failure.reason)

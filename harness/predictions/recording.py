@@ -32,7 +32,7 @@ from ..results.record import (
 from ..spec.plugin_tables import NO_VIEW
 from .privacy import Redactor, published_spec, without_folders
 
-_MOST_CURVES = 12
+_MAX_CURVES = 12
 
 
 def record_run(study: Study, done: Sequence[ModelFits], withheld: Mapping[BenchmarkModel, Sequence[str]]) -> Run:
@@ -108,6 +108,7 @@ def _input(view: SampleView, scored: Mask) -> InputRecord:
         subjects_with_missing_edges=int(np.count_nonzero(view.missing[scored])),
         dropped_regions=int(view.without_signal.sum()),
         dropped_region_names=view.names_of(view.without_signal),
+        unshared_regions=len(view.unshared),
         regions=view.regions,
         features=0 if view.regions else view.width,
         how_read=view.how_read,
@@ -144,7 +145,7 @@ def _model(done: ModelFits, withheld: Sequence[str], redactor: Redactor) -> Mode
             "fits": sum(fit.effort.fits for fit in fits),
             "seconds": sum(fit.effort.seconds for fit in fits),
             "chosen": tuple(choice for fit in fits for choice in _chosen(fit)),
-            "curves": tuple(islice(_curves(fits), _MOST_CURVES)),
+            "curves": tuple(islice(_curves(fits), _MAX_CURVES)),
             "tuning": _tuning(done, fits),
             "trainings": len(trained.folds) // len(done.plan.folds.all),
             "deterministic": trained.deterministic,

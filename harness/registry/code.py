@@ -29,7 +29,7 @@ _RELATIVE_IMPORT = re.compile(r"^[ \t]*from (\.+)([\w.]*) import (\([^)]*|.*)", 
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeDependencies:
     """The code and files that a model depends on."""
 
     packages: tuple[str, ...] = ()
@@ -84,7 +84,7 @@ def is_local(file: Path) -> bool:
     return _INSTALLED.isdisjoint(file.parts) and not any(map(file.is_relative_to, _library_folders()))
 
 
-def place_digest(place: Path) -> str:
+def module_digest(place: Path) -> str:
     """Return a hash of a module's file, or of all the files in a package's folder."""
     return _content_digest(place, _files(place))
 

@@ -35,7 +35,7 @@ class _KeptOpen:
 
 
 @contextlib.contextmanager
-def streams_kept() -> Iterator[None]:
+def preserve_streams() -> Iterator[None]:
     """Make sure that after the block, standard output and error are open and go where they went before."""
     streams = {name: getattr(sys, name) for name in ("stdout", "stderr", "__stdout__", "__stderr__")}
     with contextlib.ExitStack() as restore:
@@ -52,7 +52,7 @@ def streams_kept() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def exits_refused() -> Iterator[None]:
+def refuse_exit() -> Iterator[None]:
     """Turn `sys.exit` into an `InputError`. Otherwise a plugin's `sys.exit(0)` would look like a successful command."""
     try:
         yield

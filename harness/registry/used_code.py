@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from .code import Code
+from .code import CodeDependencies
 from .discovery import Plugin
 from .sources import Project, installed_sources, module_paths
 
 
-def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Project) -> Code:
+def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Project) -> CodeDependencies:
     """Collect the code of the plugins and of the objects they `made`, and what their options name."""
     sources = list(dict.fromkeys(plugin.source for plugin in plugins))
     files = tuple(source.file for source in sources if source.file)
@@ -28,7 +28,7 @@ def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Projec
     packages = tuple(sorted(top for top in tops if top.isidentifier() and set(module_paths(top)) - set(files)))
     within = {module for module in modules if module.partition(".")[0] in packages}
     objects = tuple(source.fingerprint for source in sources if source.fingerprint)
-    return Code(packages, files, tuple(sorted(inputs)), tuple(sorted(within)), objects)
+    return CodeDependencies(packages, files, tuple(sorted(inputs)), tuple(sorted(within)), objects)
 
 
 def _texts(value: object) -> Iterator[str]:

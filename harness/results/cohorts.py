@@ -43,7 +43,7 @@ def dataset_folder(results: ResultsFolder, name: str) -> Iterator[Path]:
                     owned.touch()
 
 
-def note_subjects(results: ResultsFolder, name: str, people: Sequence[str]) -> None:
+def record_subjects(results: ResultsFolder, name: str, people: Sequence[str]) -> None:
     """Add these `people` to the record of whose data is cached under the dataset's `name`."""
     record, latest = _record_file(results, as_file_name(name)), digest("\0".join(people).encode(errors="replace"))
     recorded = _read(record)

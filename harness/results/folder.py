@@ -64,7 +64,7 @@ class ResultsFolder:
             ownership.check_leaderboard(self.leaderboard)
 
     @contextlib.contextmanager
-    def held(self, say: Callable[[str], None]) -> Iterator[Path]:
+    def locked(self, say: Callable[[str], None]) -> Iterator[Path]:
         """Wait until no other run uses the folder, and yield an empty scratch folder that is removed afterwards."""
         from filelock import FileLock, Timeout
 

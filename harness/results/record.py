@@ -156,6 +156,8 @@ class InputRecord(Record):
     subjects_with_missing_edges: int
     dropped_regions: int = 0
     dropped_region_names: tuple[str, ...] = ()
+    unshared_regions: int = 0
+    """How many were left out because the `test_dataset` has none of that name."""
     regions: int | None = None
     """How many were used. Without it, the dataset's."""
     features: int = 0

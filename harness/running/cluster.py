@@ -21,7 +21,7 @@ from ..interface.digests import digest
 from ..interface.faults import InputError
 from ..interface.limits import memory_limit
 from ..interface.models import Device
-from ..registry.code import Code, library_versions
+from ..registry.code import CodeDependencies, library_versions
 from ..registry.sources import Project
 from . import worker_tasks
 from .memory import FitMemory, total_bytes
@@ -166,7 +166,7 @@ def _as_problem(answer: object) -> str:
 
 
 def _core_fingerprint() -> str:
-    return Code().fingerprint()
+    return CodeDependencies().fingerprint()
 
 
 # The rest runs on Dask's workers. Each of their threads passes its fits to a process of ours, which is new for each

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..interface.writing import write_atomically
-from ..registry.code import Code, drop_bytecode_if_stale, is_local, place_digest
+from ..registry.code import CodeDependencies, drop_bytecode_if_stale, is_local, module_digest
 
 _JOURNAL = ".modules"
 
@@ -42,7 +42,7 @@ class LoadedCode:
         return dict(self._digests) if self._plugin else {}
 
     @contextlib.contextmanager
-    def serving(self, code: Code) -> Iterator[None]:
+    def serving(self, code: CodeDependencies) -> Iterator[None]:
         """Run all of a model's code within this."""
         self._plugin = None if code.is_built_in else (code.packages, code.files)
         if self._plugin and not self._listening:
@@ -114,7 +114,7 @@ class LoadedCode:
                 if is_local(file):
                     drop_bytecode_if_stale(file)
                     place = file.parent if file.name == "__init__.py" else file
-                    self._digests[self._relative(place)] = place_digest(place)
+                    self._digests[self._relative(place)] = module_digest(place)
                     self._owners.add(self._plugin)
                     self._write_journal()
 
@@ -145,5 +145,5 @@ class LocalCode:
 
     def is_unchanged(self, digests: Mapping[str, str]) -> bool:
         for name in digests.keys() - self._digests.keys():
-            self._digests[name] = place_digest(self._project / name)
+            self._digests[name] = module_digest(self._project / name)
         return digests.items() <= self._digests.items()

@@ -19,8 +19,8 @@ from ..fits.outcome import ContractError, Failure, Outcome, write_outcome
 from ..interface.faults import InputError
 from ..interface.limits import memory_limit
 from ..interface.models import Device, Epoch
-from ..registry.code import Code
-from ..registry.containment import streams_kept
+from ..registry.code import CodeDependencies
+from ..registry.containment import preserve_streams
 from .loaded_code import LoadedCode, NeedsNewProcess
 from .thread_limits import ThreadLimits
 from .timing import FairClock
@@ -30,7 +30,7 @@ _CHANGED = "its code changed while the run was under way, so its fits were not c
 
 _clock, _loaded = FairClock(), LoadedCode()
 _fitter = Fitter(_clock)
-_imported: set[tuple[Code, str]] = set()
+_imported: set[tuple[CodeDependencies, str]] = set()
 _threads = ThreadLimits()
 _first_bytes: list[int] = []
 """The memory that this process held after its first fit."""
@@ -98,7 +98,7 @@ def _fit(job: Job, threads: int, log: TextIO) -> Outcome | Failure:
             job.status.write_text(f"epoch {epoch.number:,}/{epoch.total:,}")
 
     try:
-        with streams_kept():
+        with preserve_streams():
             _import_libraries(job)
             _clock.model = repr(job.model)
             with _timeout(job):
@@ -138,13 +138,13 @@ def _check_for_leak() -> None:
 
 @contextlib.contextmanager
 def _serving(config: ModelConfig) -> Iterator[None]:
-    with streams_kept(), _loaded.serving(config.code):
+    with preserve_streams(), _loaded.serving(config.code):
         yield
 
 
 @contextlib.contextmanager
 def _logged(path: Path) -> Iterator[TextIO]:
-    """The log is closed afterwards, since Windows deletes no open file. Use it within `streams_kept`."""
+    """The log is closed afterwards, since Windows deletes no open file. Use it within `preserve_streams`."""
     with path.open("w", encoding="utf-8", errors="backslashreplace") as log:
         redirect_output(log.fileno())
         faulthandler.enable(log)
@@ -164,7 +164,7 @@ def _import_libraries(job: Job) -> None:
 
 
 @cache
-def _fingerprint(code: Code) -> str:
+def _fingerprint(code: CodeDependencies) -> str:
     return code.fingerprint()
 
 

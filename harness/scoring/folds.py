@@ -79,6 +79,8 @@ def score_fold(metric: Metric, fold: TestFold) -> FoldScores:
         np.shape(fold.training_mean),
     )
     meaningful = np.broadcast_to(has_meaning(metric, scored.observed, scored.weights), shape)
+    if metric.of_positive_class:
+        meaningful = meaningful & ((scored.observed == scored.scores.shape[-2] - 1) & (scored.weights > 0)).any(-1)
     reference = np.ones(shape)
     if metric.relative:
         constant = np.asarray(fold.training_mean)[..., None] + np.zeros(scored.observed.shape[-1])

@@ -19,7 +19,7 @@ from .pooling import as_copies, balanced_within_folds, centred_within_folds, on_
 from .predictions import Tested
 from .scores import FEWEST_TO_PUBLISH
 
-MOST_BLOCKS = 100
+MAX_BLOCKS = 100
 _VALUES_AT_ONCE = 1 << 21
 
 
@@ -58,7 +58,7 @@ def deal_blocks(groups: Indices, codes: Indices, seed: int) -> Indices:
     """Each subject's block for the jackknife. It holds whole groups, and a level's groups are spread evenly."""
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     order = np.lexsort((np.random.default_rng([*b"blocks", seed]).permutation(len(first)), codes[first]))
-    return np.asarray(order.argsort()[group] % MOST_BLOCKS)
+    return np.asarray(order.argsort()[group] % MAX_BLOCKS)
 
 
 def score_levels(
@@ -133,7 +133,7 @@ class _LevelPart:
             return 1
         used = self.pooled.weights[0] > 0
         fold = self.starts.searchsorted(np.flatnonzero(used), "right")
-        units = len(np.unique(fold * MOST_BLOCKS + self.blocks[used]))
+        units = len(np.unique(fold * MAX_BLOCKS + self.blocks[used]))
         return units / max(units - int(used[self.starts].sum()), units / 2) if units else 1
 
 

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from ..interface.faults import Faults, InputError, listing
-from ..interface.limits import MOST_COMBINATIONS
+from ..interface.limits import MAX_COMBINATIONS
 from ..registry.objects import describe_object
 from .dotted_keys import in_transform, set_options
 from .keys import as_transform_tables
@@ -24,9 +24,9 @@ def combinations(each: object) -> list[tuple[dict[str, str], dict[str, Any]]]:
         elif repeated := [label for label, count in Counter(map(_label, values)).items() if count > 1]:
             faults.add(f"{listing(repeated)} is listed twice. Remove one.", f"each.{key}")
     faults.raise_any()
-    if (count := math.prod(map(len, lists.values()))) > MOST_COMBINATIONS:
+    if (count := math.prod(map(len, lists.values()))) > MAX_COMBINATIONS:
         raise InputError(
-            f"it makes {count:,} models, and the limit is {MOST_COMBINATIONS:,}. List fewer values, or use `tune`.",
+            f"it makes {count:,} models, and the limit is {MAX_COMBINATIONS:,}. List fewer values, or use `tune`.",
             key="each",
         )
     chosen = (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, StrictInt, model_validator
 
 from ..interface.faults import listing
-from ..interface.limits import MOST_TRANSFORMS
+from ..interface.limits import MAX_TRANSFORMS
 from ..interface.models import Kind
 from ..interface.options import OneOrMore, Options
 from ..search.space import DEFAULT_METHOD, Dimension, Method
@@ -164,8 +164,8 @@ def as_transform_tables(value: object) -> list[dict[str, Any]]:
     tables = [step if isinstance(step, dict) else {"plugin": step} for step in steps]
     if any(isinstance(table.get("plugin"), NoneType | int | float | list | dict) for table in tables):
         raise ValueError('expected a name, a table such as { plugin = "tangent", shrinkage = 0.3 }, or a list of these')
-    if len(tables) > MOST_TRANSFORMS:
-        raise ValueError(f"it lists {len(tables):,} transforms, and the limit is {MOST_TRANSFORMS}. Use fewer")
+    if len(tables) > MAX_TRANSFORMS:
+        raise ValueError(f"it lists {len(tables):,} transforms, and the limit is {MAX_TRANSFORMS}. Use fewer")
     return tables
 
 

@@ -9,7 +9,7 @@ from ..interface.faults import Fault, Faults, InputError
 from ..interface.reporter import Reporter
 from ..interface.validation import parse
 from ..registry.code import drop_stale_bytecode
-from ..registry.containment import exits_refused, streams_kept
+from ..registry.containment import preserve_streams, refuse_exit
 from ..registry.discovery import Registry
 from ..registry.sources import Project
 from .keys import TopLevel
@@ -46,11 +46,11 @@ def open_tables(
                 raise InputError(f'no file "{name}". Paths are relative to the benchmarks file.')
             files.append(file)
     project = Project(folder, tuple(dict.fromkeys([*files, *(plugin.resolve() for plugin in plugins)])))
-    with project.entered(), streams_kept(), exits_refused():
+    with project.entered(), preserve_streams(), refuse_exit():
         drop_stale_bytecode(project.import_path if project.files else ())
-        with streams_kept():
+        with preserve_streams():
             registry = Registry.of(project)
             spec = parse_spec(top, written, project, registry, faults)
         for source, why in registry.broken.items():
-            reporter.say(f"The plugin {source.label} failed to load: {why}")
+            reporter.warn(f"The plugin {source.label} failed to load: {why}")
         yield spec, faults

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from ..interface.datasets import Dataset
 from ..interface.faults import Faults, InputError, listing
-from ..interface.limits import MOST_VIEWS
+from ..interface.limits import MAX_VIEWS
 from ..interface.models import Model
 from ..interface.validation import parse
 from ..registry.discovery import Category, Plugin, Registry
@@ -114,8 +114,8 @@ def _with_named_space(plugin: Plugin, table: Mapping[str, Any]) -> Mapping[str, 
 def _check_views(views: object, fixed: list[str]) -> None:
     if not isinstance(views, dict) or not views or not all(isinstance(one, dict) for one in views.values()):
         raise InputError('expected a table for each view, such as partial = { measure = "partial" }.', key="views")
-    if len(views) > MOST_VIEWS:
-        raise InputError(f"there are {len(views):,} views, and the limit is {MOST_VIEWS}. Use fewer.", key="views")
+    if len(views) > MAX_VIEWS:
+        raise InputError(f"there are {len(views):,} views, and the limit is {MAX_VIEWS}. Use fewer.", key="views")
     faults = Faults()
     for name, replaced in views.items():
         if not name.strip():

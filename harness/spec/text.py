@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ..interface.faults import Faults, InputError
-from ..interface.limits import MOST_SPEC_BYTES
+from ..interface.limits import MAX_SPEC_BYTES
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_SPEC_BYTES + 1)
-        if len(content) > MOST_SPEC_BYTES:
+            content = file.read(MAX_SPEC_BYTES + 1)
+        if len(content) > MAX_SPEC_BYTES:
             raise InputError("the file is over the limit of 1 MB. Put long lists of subjects in a file for `exclude`.")
         return tomllib.loads(content.decode("utf-8-sig"))
     except FileNotFoundError as error:

@@ -9,12 +9,12 @@ import numpy as np
 from ..fits.estimators import EstimatorModel
 from ..fits.outcome import Failure
 from ..interface.models import Kind
-from ..registry.containment import streams_kept
-from .cohorts import CLASS_GAPS, GAPS, SCORES, TESTED, THREE_CLASSES, TWO_CLASSES, VALIDATED, Variant
+from ..registry.containment import preserve_streams
+from .cases import Case, CaseResult, CaseRunner
+from .cohorts import CLASS_GAPS, GAPS, SCORES, TESTED, THREE_CLASSES, TWO_CLASSES, VALIDATED, CohortVariant
 from .probes import CHANGED_INPUT, INCONSISTENT_PREDICTIONS, RESTORE_FAULT, agree
 from .report import Verdict
 from .signal import learning_fault
-from .trials import Case, Trial, Trials
 
 _REPEAT_ROUNDING = 1e-6
 _USED_WORKER, _NEW_WORKER = 1, 2
@@ -34,9 +34,9 @@ class _CheckSkipped(Exception):
 
 
 class Checks:
-    def __init__(self, runner: Trials) -> None:
+    def __init__(self, runner: CaseRunner) -> None:
         self._runner, self._traits = runner, runner.model.traits
-        with streams_kept():
+        with preserve_streams():
             model = runner.model.make_model()
         self._estimator = model.estimator if isinstance(model, EstimatorModel) else None
         self._declares_no_kind = self._estimator is not None and len(self._traits.kinds) > 1
@@ -102,8 +102,8 @@ class Checks:
         if not self._same_after_other_fits:
             raise _CheckFailed(f"the same fit predicts differently in a new process and after other fits. {advice}")
         # State in a file also reaches a new process, so only a cohort with a different signal reveals it.
-        second = self._runner.run(replace(self._basic_case, cohort=Variant.UNRELATED), _USED_WORKER)
-        if isinstance(second, Trial) and learning_fault(second) and not learning_fault(self._first_result):
+        second = self._runner.run(replace(self._basic_case, cohort=CohortVariant.UNRELATED), _USED_WORKER)
+        if isinstance(second, CaseResult) and learning_fault(second) and not learning_fault(self._first_result):
             raise _CheckFailed(f"it learns the first cohort that it is given, and not the second. {advice}")
 
     def _learns(self) -> None:
@@ -153,7 +153,7 @@ class Checks:
     def _ignores_test_subjects(self) -> None:
         self._skip_if_transductive()
         other = self._run(
-            replace(self._basic_case, cohort=Variant.OTHER_TEST_SUBJECTS), "other test subjects", "Correct that."
+            replace(self._basic_case, cohort=CohortVariant.OTHER_TEST_SUBJECTS), "other test subjects", "Correct that."
         )
         if not agree(self._first_result.outputs[: TESTED // 2], other.outputs[: TESTED // 2]):
             raise _CheckFailed(
@@ -169,7 +169,7 @@ class Checks:
         if not self._traits.independent:
             raise _CheckSkipped("it does not declare Traits(independent=True).")
         case = self._basic_case if self._regresses else Case((TWO_CLASSES, THREE_CLASSES))
-        cases = case, replace(case, cohort=Variant.SCRAMBLED)
+        cases = case, replace(case, cohort=CohortVariant.SCRAMBLED)
         both = (self._run(one, "two targets", "Correct that.") for one in cases)
         firsts = (next(result.scored())[1] for result in both)
         before, after = (np.column_stack([first.predicted, *first.scores]) for first in firsts)
@@ -190,7 +190,7 @@ class Checks:
             )
 
     @cached_property
-    def _first_result(self) -> Trial:
+    def _first_result(self) -> CaseResult:
         return self._run(
             self._basic_case, "two continuous targets" if self._regresses else "two classes", "Correct that first."
         )
@@ -208,23 +208,26 @@ class Checks:
     @cached_property
     def _same_after_other_fits(self) -> bool:
         # First fit another cohort of the same shape, and another split of this cohort.
-        for case in replace(self._basic_case, cohort=Variant.UNRELATED), replace(self._basic_case, split=VALIDATED):
+        for case in (
+            replace(self._basic_case, cohort=CohortVariant.UNRELATED),
+            replace(self._basic_case, split=VALIDATED),
+        ):
             self._runner.run(case, _USED_WORKER)
         return self._same_in_worker(_USED_WORKER)
 
     def _same_in_worker(self, worker: int) -> bool:
         again = self._runner.run(self._basic_case, worker)
-        return isinstance(again, Trial) and agree(self._first_result.outputs, again.outputs, _REPEAT_ROUNDING)
+        return isinstance(again, CaseResult) and agree(self._first_result.outputs, again.outputs, _REPEAT_ROUNDING)
 
     def _finding(self, probe: str) -> str:
         results = (self._runner.run(case) for case in (self._basic_case, *self._class_cases.values()))
-        return max((result.finding(probe) for result in results if isinstance(result, Trial)), key=bool)
+        return max((result.finding(probe) for result in results if isinstance(result, CaseResult)), key=bool)
 
     def _skip_if_transductive(self) -> None:
         if self._traits.transductive:
             raise _CheckSkipped("it is transductive.")
 
-    def _run(self, case: Case, what: str, advice: str) -> Trial:
+    def _run(self, case: Case, what: str, advice: str) -> CaseResult:
         result = self._runner.run(case)
         if isinstance(result, Failure):
             raise _CheckFailed(

@@ -35,7 +35,7 @@ class SimulatedTraits(Traits):
     """
 
 
-class Variant(enum.Enum):
+class CohortVariant(enum.Enum):
     """How a cohort differs from the first one. All cohorts have the same shapes and names."""
 
     FIRST = enum.auto()
@@ -47,9 +47,9 @@ class Variant(enum.Enum):
     """The second score and the target with three classes are noise."""
 
 
-def simulate(variant: Variant, regions: int, traits: Traits, view: int = 0) -> Cohort:
+def simulate(variant: CohortVariant, regions: int, traits: Traits, view: int = 0) -> Cohort:
     """Simulate a cohort in which two hidden factors determine every target, and the edges of each `view`."""
-    rng = np.random.default_rng(int(variant is Variant.UNRELATED))
+    rng = np.random.default_rng(int(variant is CohortVariant.UNRELATED))
     factors = rng.standard_normal((SUBJECTS, 2))
     edges = _connectomes(rng, factors, regions)
     noisy = factors + 0.15 * rng.standard_normal(factors.shape)
@@ -63,11 +63,11 @@ def simulate(variant: Variant, regions: int, traits: Traits, view: int = 0) -> C
     others |= {name: factors[:, 0] + others[name] for name in with_signal}
     others |= {name: np.arange(SUBJECTS, dtype=float) % 3 for name in traits.labels}
     if view:
-        edges = _connectomes(np.random.default_rng([view, variant is Variant.UNRELATED]), factors, regions)
-    if variant is Variant.OTHER_TEST_SUBJECTS:
+        edges = _connectomes(np.random.default_rng([view, variant is CohortVariant.UNRELATED]), factors, regions)
+    if variant is CohortVariant.OTHER_TEST_SUBJECTS:
         factors[-TESTED // 2 :] += 3
         edges[-TESTED // 2 :] = _connectomes(rng, factors[-TESTED // 2 :], regions)
-    if variant is Variant.SCRAMBLED:
+    if variant is CohortVariant.SCRAMBLED:
         scores[:, 1], subtypes = 3 * rng.permutation(scores[:, 1]), rng.permutation(subtypes)
     row = np.arange(SUBJECTS)
     holdout = np.where(row < SUBJECTS - TESTED, "train", "test")
@@ -86,9 +86,9 @@ def simulate(variant: Variant, regions: int, traits: Traits, view: int = 0) -> C
     return Cohort(subjects, edges, pd.DataFrame(columns).set_axis(subjects), simulated=True, timeseries=series)
 
 
-def _timeseries(variant: Variant, edges: Edges, factors: Floats) -> list[Edges]:
+def _timeseries(variant: CohortVariant, edges: Edges, factors: Floats) -> list[Edges]:
     """Simulate series of unequal lengths, whose correlations, means, variances and smoothness all carry the signal."""
-    rng, cohort, found = np.random.default_rng([2, variant is Variant.UNRELATED]), Connectomes.of(edges), []
+    rng, cohort, found = np.random.default_rng([2, variant is CohortVariant.UNRELATED]), Connectomes.of(edges), []
     effects = rng.standard_normal((3, factors.shape[1], cohort.regions))
     for matrix, (mean, spread, smoothness) in zip(cohort.matrices, (factors @ effects).swapaxes(0, 1), strict=True):
         noise = rng.standard_normal((rng.integers(MIN_VOLUMES, MAX_VOLUMES), cohort.regions))

@@ -5,7 +5,7 @@ import numpy as np
 from ..interface.arrays import Floats
 from ..interface.metrics import Scored
 from ..interface.models import Target
-from .trials import Trial
+from .cases import CaseResult
 
 _MIN_R = 0.5
 _MIN_BALANCED_ACCURACY = {2: 0.7, 3: 0.5}
@@ -13,7 +13,7 @@ _MAX_BIAS = 1.5
 """In standard deviations of the target. A simulated target's mean is three standard deviations from 0."""
 
 
-def learning_fault(result: Trial) -> str:
+def learning_fault(result: CaseResult) -> str:
     """Describe how the model missed the signal, with the usual causes. The text is empty if it learned the signal."""
     return max((_target_fault(target, scored) for target, scored in result.scored()), key=bool)
 

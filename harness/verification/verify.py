@@ -11,15 +11,15 @@ from ..interface.faults import Faults, InputError, listing
 from ..interface.limits import check_shape
 from ..interface.models import Workload
 from ..interface.reporter import Reporter
-from ..registry.containment import streams_kept
+from ..registry.containment import preserve_streams
 from ..spec.dotted_keys import set_options
 from ..spec.opening import open_file, open_tables
 from ..spec.plugin_tables import model_tables
 from ..spec.reading import Spec
+from .cases import CaseRunner
 from .checks import Checks
 from .cohorts import MAX_VOLUMES, SUBJECTS, SimulatedTraits
 from .report import Verdict, Verification
-from .trials import Trials
 
 _MIN_REGIONS = 10
 _OPTIONS_HINT = "Options come from the model's table in the benchmarks file, and from --option KEY=VALUE."
@@ -41,10 +41,10 @@ def verify_model(
     with (
         open_file(file, Reporter(), plugins) if file else open_tables({}, Path(), Reporter(), plugins) as (spec, faults)
     ):
-        with streams_kept():
+        with preserve_streams():
             config = _config(name, options, spec, faults, regions)
         verdicts = []
-        with contextlib.closing(Trials(config, spec.registry, spec.project, regions)) as runner:
+        with contextlib.closing(CaseRunner(config, spec.registry, spec.project, regions)) as runner:
             for verdict in Checks(runner).verdicts():
                 show(verdict)
                 verdicts.append(verdict)

@@ -15,18 +15,19 @@ T = TypeVar("T", bound=np.generic)
 def harness_metrics() -> Factories:
     batched = partial(Metric, batched=True)
     share = partial(batched, kind="class", unitless=True, bounds=(0, 1))
+    of_positive = partial(share, needs_spread=True, of_positive_class=True)
     return {
         "r": lambda: batched(pearson_r, unitless=True, needs_spread=True, bounds=(-1, 1), default=0, chance=0),
         "mae": lambda: batched(absolute_error, higher_is_better=False, bounds=(0, np.inf), default=1),
         "mse": lambda: batched(squared_error, higher_is_better=False, bounds=(0, np.inf), needs_short_tails=True),
         "cod": lambda: batched(squared_error, unitless=True, relative=True, bounds=(-np.inf, 1), default=2, chance=0),
-        "bias": lambda: batched(signed_error, higher_is_better=False),
+        "bias": lambda: batched(signed_error, higher_is_better=False, best_at_zero=True),
         "balanced-accuracy": lambda: share(balanced_accuracy, needs_spread=True, default=3),
         "accuracy": lambda: share(accuracy, default=4),
         "auc": lambda: share(area_under_curve, needs_spread=True, default=5, chance=0.5),
-        "sensitivity": lambda: share(sensitivity, needs_spread=True),
-        "specificity": lambda: share(specificity, needs_spread=True),
-        "f1": lambda: share(f1, needs_spread=True),
+        "sensitivity": lambda: of_positive(sensitivity),
+        "specificity": lambda: of_positive(specificity),
+        "f1": lambda: of_positive(f1),
     }
 
 

@@ -13,7 +13,7 @@ from harness import Comparator, Contrast, Estimate, Evidence, Factories, Floats,
 FEWEST_GROUPS = 25
 """In groups of equal size. With ten sites, SHARP told equally good models apart in up to 10% of simulated runs."""
 
-_MOST_CORRELATION = 0.499
+_MAX_CORRELATION = 0.499
 _Z_95 = 1.959963984540054
 _FARTHEST = 1e4
 """In standard deviations of the pairs. There, z is close to its limit, the root of twice the halvings."""
@@ -65,7 +65,7 @@ def sharp_z(pairs: Floats, distance: float, added: float = 0) -> float:
     # The likelihood is greatest at an end of the range, or at a root of its derivative's numerator, a cubic.
     linear, quadratic = k * (3 * q1 + 3 * q2 - q3), 2 * k * (k * q2 - q1 - (k - 1) * q3)
     roots = np.roots([4 * k**2 * q3, quadratic, linear, q2 - k * q1])
-    rho = np.clip([0, 1, *roots.real], 0, _MOST_CORRELATION)
+    rho = np.clip([0, 1, *roots.real], 0, _MAX_CORRELATION)
     shared, apart = 1 + 2 * k * rho, 1 - 2 * rho
     q = q1 / shared + q2 / apart + q3
     best = np.argmin(2 * count * np.log(q) + np.log(shared) + k * np.log(apart))

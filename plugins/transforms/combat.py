@@ -26,13 +26,13 @@ FEWEST_SUBJECTS = 3
 # The fewer the sites, the more precise their differences are than the priors assume, and the less is removed.
 _FEW_SITES = 5
 # In standard deviations of one subject.
-_MOST_LEFT = 0.3
+_MAX_LEFT = 0.3
 _BLOCK_VALUES = 250_000
 # Edges are float32, so a spread under this share of an edge's size is rounding.
 _CONSTANT = 1e-6
 _COLLINEAR = 1e-8
 _TOLERANCE = 1e-7
-_MOST_STEPS = 1_000
+_MAX_STEPS = 1_000
 
 
 class ComBat(Transform):
@@ -186,7 +186,7 @@ def _site_effects(fit: _Regression, shrinks: bool | Literal["auto"]) -> tuple[Fl
     # One edge gives no prior.
     if shrinks and varies.sum() > 1:
         shrunk = _shrink(means, variances, fit.sizes)
-        if shrinks == "auto" and 1 < len(means) <= _FEW_SITES and _left_apart(means, *shrunk, fit.sizes) > _MOST_LEFT:
+        if shrinks == "auto" and 1 < len(means) <= _FEW_SITES and _left_apart(means, *shrunk, fit.sizes) > _MAX_LEFT:
             warnings.warn(
                 "combat removed each site's own mean and variance in full, since with so few sites its empirical "
                 "Bayes estimates would have left the sites apart.",
@@ -208,7 +208,7 @@ def _shrink(g: Floats, d: Floats, n: Floats) -> tuple[Floats, Floats]:
     m, v = d.mean(axis=1, keepdims=True), d.var(axis=1, ddof=1, keepdims=True)
     tiny = np.finfo(np.float64).tiny
     gamma, delta2 = g, d
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         gamma = g + (g_mean - g) * delta2 / (n * tau2 + delta2 + tiny)
         squares = (n - 1) * d + n * (g - gamma) ** 2
         delta2, previous = (m * v + m**3 + v * squares / 2) / (v * (n / 2 + 1) + m**2 + tiny), delta2

@@ -15,7 +15,7 @@ Matrix = NDArray[np.floating[Any]]
 _ROUNDING = 1e-4
 # The step that follows a gradient this small leaves errors of about 1e-5.
 _GRADIENT_TOLERANCE = 1e-4
-_MOST_STEPS = 100
+_MAX_STEPS = 100
 
 
 class Tangent(Transform):
@@ -42,7 +42,7 @@ class Tangent(Transform):
             # Two cheap steps come so close that the first exact gradient is mostly the last.
             for nodes in (2, 3):
                 whitening = _function_of(-self._rough_gradient(whitening, training, nodes) / 2, np.exp) @ whitening
-            for _ in range(_MOST_STEPS):
+            for _ in range(_MAX_STEPS):
                 gradient = sum(self._logarithms(whitening, training), np.zeros_like(mean)) / len(training)
                 if previous is not None:
                     change = previous - gradient

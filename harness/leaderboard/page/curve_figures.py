@@ -8,11 +8,11 @@ from ...results.record import CurveRecord
 from ..board import CurvePoint
 from ..outline import target_words
 from .plotting import WIDTH, Figure, Point, label_space, linear, logarithmic, shortened, text_width
-from .section import MOST_MODELS, Section
+from .section import MAX_MODELS, Section
 
-_MOST_POINTS = 120
-_MOST_FOLDS = 5
-_MOST_BANDS = 3
+_MAX_POINTS = 120
+_MAX_FOLDS = 5
+_MAX_BANDS = 3
 _COLOURS = 8
 
 
@@ -23,7 +23,7 @@ def learning_figures(section: Section) -> list[Figure]:
 def _learning_figure(section: Section, points: Sequence[CurvePoint]) -> Figure:
     # By place in the file, so that a model has one colour in every figure.
     order = {model.name: index for index, model in enumerate(section.record.models)}
-    models = list(dict.fromkeys(point.model for point in points))[:MOST_MODELS]
+    models = list(dict.fromkeys(point.model for point in points))[:MAX_MODELS]
     legend = _wrapped([shortened(model, 150) for model in models])
     top, height = Figure.TOP + 16 + legend[-1][2], 190
     title, subtitle = f"Learning curve: {target_words(points[0].target)}", section.direction(points[0].metric)
@@ -37,7 +37,7 @@ def _learning_figure(section: Section, points: Sequence[CurvePoint]) -> Figure:
         own = sorted((point for point in points if point.model == model), key=lambda point: point.size)
         bounded = [point for point in own if point.low is not None]
         # Many bands would hide each other, so they give way to whiskers, set a little apart.
-        if len(models) <= _MOST_BANDS and len(bounded) > 1:
+        if len(models) <= _MAX_BANDS and len(bounded) > 1:
             shift = 1.0
             outline = [*((p.size, p.low) for p in bounded), *((p.size, p.high) for p in reversed(bounded))]
             panel.line(outline, f"{style} band")
@@ -70,8 +70,8 @@ def training_figures(section: Section) -> Iterator[Figure]:
         by_target: dict[str | None, list[CurveRecord]] = defaultdict(list)
         for curve in model.curves:
             by_target[curve.target].append(curve)
-        figures += [(turn, model.name, curves[:_MOST_FOLDS]) for turn, curves in enumerate(by_target.values())]
-    for _, name, curves in sorted(figures, key=lambda figure: figure[0])[:MOST_MODELS]:
+        figures += [(turn, model.name, curves[:_MAX_FOLDS]) for turn, curves in enumerate(by_target.values())]
+    for _, name, curves in sorted(figures, key=lambda figure: figure[0])[:MAX_MODELS]:
         yield _training_figure(section, name, curves)
 
 
@@ -99,7 +99,7 @@ def _training_figure(section: Section, model: str, curves: Sequence[CurveRecord]
 
 def _by_epoch(values: Sequence[float | None]) -> list[Point]:
     """Evenly spaced epochs, and the last."""
-    stride = math.ceil(len(values) / _MOST_POINTS)
+    stride = math.ceil(len(values) / _MAX_POINTS)
     return [
         (epoch, value) for epoch, value in enumerate(values, 1) if (epoch - 1) % stride == 0 or epoch == len(values)
     ]

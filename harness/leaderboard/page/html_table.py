@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..numbers import duration, interval, number, probability
-from .section import MOST_ROWS
+from .section import MAX_ROWS
 
 
 class Cell(NamedTuple):
@@ -20,9 +20,7 @@ class Cell(NamedTuple):
 class HtmlTable:
     def __init__(self, heads: Sequence[str], rows: Iterable[Sequence[Cell | str]], total: int = 0) -> None:
         """Takes only as many of `rows` as the page has room for. `total` is how many there are."""
-        self.rows = [
-            [cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in islice(rows, MOST_ROWS)
-        ]
+        self.rows = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in islice(rows, MAX_ROWS)]
         self.heads = heads
         self.total = max(total, len(self.rows))
         self.numeric = [any(row[column].order is not None for row in self.rows) for column in range(len(heads))]

@@ -89,7 +89,7 @@ def _scoring(section: Section) -> Iterator[str]:
         scored = {score.metric for score in standings.scores}
         where = "on the test set" if section.record.split.design == "holdout" else "over the test folds"
         yield f"Predictions were scored {where} by {_all_of(name for name in section.metrics if name in scored)}."
-        yield from on_positive_class(section.record)
+        yield from on_positive_class(section.record, standings)
         yield standings.intervals
     if tests := dict.fromkeys(comparison.test for comparison in standings.comparisons if comparison.test):
         yield (

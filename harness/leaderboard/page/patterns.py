@@ -17,10 +17,10 @@ from ..numbers import number
 from ..outline import sign_words
 from .html_table import HtmlTable, value_cell
 from .plotting import Figure, shortened, text_width
-from .section import MOST_FIGURES, Section
+from .section import MAX_FIGURES, Section
 
-_MOST_PIXELS = 420
-_MOST_LABELS = 32
+_MAX_PIXELS = 420
+_MAX_LABELS = 32
 _STRONGEST = 10
 _SIDE = 400
 _LEVELS = 15
@@ -39,7 +39,7 @@ class Pattern:
 
 def drawn_patterns(section: Section, rows: PatternRows) -> Iterator[Pattern]:
     """The first few whose targets are predicted above chance."""
-    for pattern in [each for each in section.standings.patterns if each.above_chance][:MOST_FIGURES]:
+    for pattern in [each for each in section.standings.patterns if each.above_chance][:MAX_FIGURES]:
         edges = rows[section.record.name, pattern.model, pattern.name]
         values = np.nan_to_num(np.concatenate([np.from_dlpack(chunk) for chunk in edges["value"].chunks]).astype(float))
         size = region_count(len(values))
@@ -59,11 +59,11 @@ def drawn_patterns(section: Section, rows: PatternRows) -> Iterator[Pattern]:
 
 
 def _matrix_figure(title: str, subtitle: str, simulated: bool, matrix: Floats, names: list[str]) -> Figure:
-    shown = range(0, len(names), math.ceil(len(names) / _MOST_LABELS))
+    shown = range(0, len(names), math.ceil(len(names) / _MAX_LABELS))
     labels = {region: shortened(names[region], 150) for region in shown}
     margin, top = 8 + 0.85 * max(map(text_width, labels.values())), Figure.TOP
     figure = Figure(title, subtitle, simulated, margin + _SIDE + 76, top + _SIDE + margin)
-    blocks = block_means(matrix, _MOST_PIXELS)
+    blocks = block_means(matrix, _MAX_PIXELS)
     limit = float(np.quantile(np.abs(blocks), 0.995) or np.abs(blocks).max() or 1)
     levels = np.rint(_LEVELS * np.clip(blocks / limit, -1, 1))
     box = {"x": margin, "y": top, "width": _SIDE, "height": _SIDE}
@@ -103,7 +103,7 @@ def _image(levels: NDArray[np.floating]) -> str:
     image = Image.fromarray((levels + _LEVELS).astype(np.uint8))
     image.putpalette([channel for colour in palette for channel in colour], "RGBA")
     # Enlarged, since some editors blur a small image whatever the SVG asks.
-    factor = max(1, _MOST_PIXELS // len(levels))
+    factor = max(1, _MAX_PIXELS // len(levels))
     image.resize((image.width * factor, image.height * factor), Image.Resampling.NEAREST).save(
         file := io.BytesIO(), "PNG"
     )

@@ -8,7 +8,7 @@ from ..outline import target_words
 from .plotting import WIDTH, Figure, Panel, Scale, label_space, linear, logarithmic, rows, shortened, text_width
 from .section import Breakdown, Section
 
-_MOST_ENTRIES = 40
+_MAX_ENTRIES = 40
 _SHORTEST = 0.01
 _TIMES = {0.01: "10 ms", 0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min", 3600: "1 h"}
 _TIMES |= {36_000: "10 h", 360_000: "100 h", 3_600_000: "1,000 h"}
@@ -29,7 +29,7 @@ class Mark(NamedTuple):
 
 def ranking_figures(section: Section, ranking: Ranking) -> Iterator[Figure]:
     """The scores, the differences from the baseline, and the cost. The first two share their rows."""
-    entries, baseline = ranking.entries[:_MOST_ENTRIES], section.standings.baseline
+    entries, baseline = ranking.entries[:_MAX_ENTRIES], section.standings.baseline
     names = rows([shortened(entry.model, 130) for entry in entries])
     left, height = label_space(names), max(26 * len(entries), 168 if len(entries) > 1 else 44)
 

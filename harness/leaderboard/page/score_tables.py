@@ -3,7 +3,8 @@
 import statistics
 from functools import partial
 
-from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score, as_loss
+from ...scoring.direction import as_loss
+from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score
 from ..numbers import ABSENT, interval, number, probability
 from ..outline import OUTCOMES
 from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
@@ -49,7 +50,7 @@ def breakdown_table(section: Section, breakdown: Breakdown) -> HtmlTable:
     metric = breakdown.metric
 
     def merit_of(score: Score) -> float:
-        return -as_loss(metric.name, score.value, higher_is_better=metric.higher_is_better)
+        return -as_loss(metric, score.value)
 
     grid = [[section.scores.get((model, t.name, metric.name)) for model in breakdown.models] for t in breakdown.targets]
     merits = [merit_of(score) for scores in grid for score in scores if score]

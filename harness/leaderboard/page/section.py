@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
-from ..board import BIAS, Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
+from ..board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
 from ..numbers import counted, joined
-from ..rankings import MOST_IN_FULL, by_metric, cautions, no_baseline
+from ..rankings import MAX_IN_FULL, by_metric, cautions, no_baseline
 
 # These bound the page's size. The files beside it hold everything.
-MOST_TARGETS = 120
-MOST_MODELS = 12
-MOST_ROWS = 2_000
-MOST_FIGURES = 6
+MAX_TARGETS = 120
+MAX_MODELS = 12
+MAX_ROWS = 2_000
+MAX_FIGURES = 6
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,14 @@ class Section:
         return comparison.outcome if comparison else "untested"
 
     def direction(self, metric: str) -> str:
-        better = "nearer 0" if metric == BIAS else "higher" if self.metrics[metric].higher_is_better else "lower"
+        record = self.metrics[metric]
+        better = "nearer 0" if record.best_at_zero else "higher" if record.higher_is_better else "lower"
         return f"{metric} ({better} is better)"
 
     @cached_property
     def rankings(self) -> list[Ranking]:
         """Those that are shown in full."""
-        return [ranking for alike in by_metric(self.standings.rankings).values() for ranking in alike[:MOST_IN_FULL]]
+        return [ranking for alike in by_metric(self.standings.rankings).values() for ranking in alike[:MAX_IN_FULL]]
 
     @property
     def headlines(self) -> list[str]:
@@ -110,7 +111,7 @@ class Section:
         ranked = [(ranking.target, ranking.metric) for ranking in self.rankings]
         metrics = {metric for _, metric in ranked}
         wanted = dict.fromkeys(key for key in (*ranked, *points) if key in points and key[1] in metrics)
-        return [points[key] for key in wanted][:MOST_FIGURES]
+        return [points[key] for key in wanted][:MAX_FIGURES]
 
     @cached_property
     def breakdowns(self) -> list[Breakdown]:
@@ -122,6 +123,6 @@ class Section:
             ranked = dict.fromkeys(entry.model for ranking in rankings for entry in ranking.entries)
             models = sorted(ranked, key=lambda model: model != self.standings.baseline)
             if len(targets) > 1:
-                shown, hidden = models[:MOST_MODELS], len(models[MOST_MODELS:])
-                found.append(Breakdown(self.metrics[name], targets[:MOST_TARGETS], len(targets), shown, hidden))
+                shown, hidden = models[:MAX_MODELS], len(models[MAX_MODELS:])
+                found.append(Breakdown(self.metrics[name], targets[:MAX_TARGETS], len(targets), shown, hidden))
         return found

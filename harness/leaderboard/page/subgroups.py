@@ -12,14 +12,14 @@ from .plotting import WIDTH, Figure, label_space, rows, shortened
 from .score_figures import Mark, draw_marks, spanning
 from .section import Section
 
-MOST_LEVEL_FIGURES = 24
+MAX_LEVEL_FIGURES = 24
 _HEADS = "Level", "Score", "95% interval", "Subjects"
 
 
 def drawn_levels(section: Section) -> dict[str, list[tuple[Figure, HtmlTable]]]:
     """By column, each figure with its numbers."""
     drawn = defaultdict(list)
-    for levels in leading_levels(section.standings)[:MOST_LEVEL_FIGURES]:
+    for levels in leading_levels(section.standings)[:MAX_LEVEL_FIGURES]:
         table = HtmlTable(_HEADS, (_cells(section, row) for row in levels))
         drawn[levels[0].column].append((_figure(section, levels), table))
     return drawn

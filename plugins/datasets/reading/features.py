@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 """The headings under which R and pandas save a table's row numbers."""
 _SESSION_PREFIX = re.compile(r"^ses-", re.IGNORECASE)
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,12 +122,12 @@ def _refuse_text(frame: "pd.DataFrame", place: str) -> None:
     faults = Faults()
     others = (column for column, kind in enumerate(frame.dtypes) if kind.kind not in "fiub")
     texts = [(column, row) for column in others if (row := _first_text(frame.iloc[:, column])) is not None]
-    for column, row in texts[:_MOST_NAMED]:
+    for column, row in texts[:_MAX_NAMED]:
         faults.add(
             f'{place}: the column "{frame.columns[column]}" holds text, such as "{frame.iat[row, column]!s}" for '
             f"{_subject(frame, row)}. Features are numbers. Remove the column, or leave a missing value blank."
         )
-    if rest := [frame.columns[column] for column, _ in texts[_MOST_NAMED:]]:
+    if rest := [frame.columns[column] for column, _ in texts[_MAX_NAMED:]]:
         faults.add(f"{place}: the columns {listing(rest)} hold text too.")
     faults.raise_any()
 

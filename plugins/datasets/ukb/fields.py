@@ -47,7 +47,7 @@ _TRAILS = "6348-", "6350-"
 """In trail making, a duration of 0 means that the trail was not completed."""
 _NO_ANSWER = {-1, -3, -121, -818}
 _NO_ANSWER_WORDS = ("Do not know", "Prefer not to answer")
-_MOST_SMALL_CODES, _MOST_CODES = 5, 12
+_MAX_SMALL_CODES, _MAX_CODES = 5, 12
 """A field with more distinct negative values than this, above -100 or in all, is a signed measure."""
 _MONTHS = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
@@ -123,7 +123,7 @@ def _without_codes(field: str, column: "Column") -> tuple["Column", list[float]]
     if field.startswith(_TRAILS):
         column = column.mask((numbers == 0) | (column == "Trail not completed"))
     negative = set(numbers[numbers < 0])
-    many = len(negative) > _MOST_CODES or sum(value > -100 for value in negative) > _MOST_SMALL_CODES
+    many = len(negative) > _MAX_CODES or sum(value > -100 for value in negative) > _MAX_SMALL_CODES
     if many or any(value % 1 for value in negative):
         return column, []
     if negative <= _NO_ANSWER and not (numbers % 1 > 0).any():

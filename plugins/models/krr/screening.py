@@ -14,12 +14,12 @@ from .selection import error_lengths
 from .threads import side_by_side
 
 # Each target leaves a λ or two to be solved again, so with more targets than this per mixture nothing is saved.
-_MOST_TARGETS = 4
+_MAX_TARGETS = 4
 
 
 def shortlisted(training: Training, solvers: Sequence[Solver], patterns: list[list[int]], threads: int) -> list[Solver]:
     """The solvers that may give some target its least squared error, each with only the λ at which it may."""
-    if len(training.targets) > _MOST_TARGETS * len(solvers):
+    if len(training.targets) > _MAX_TARGETS * len(solvers):
         return list(solvers)
     screened = [solver for solver in solvers if isinstance(solver, Blocks) and solver.spectrum.rough]
     found = side_by_side(lambda solver: length_range(training, solver, patterns), screened, threads)

@@ -16,7 +16,7 @@ STORED_BYTES = 512_000_000
 """For the inverses, or for their blocks."""
 SPECTRA_BYTES = 2_000_000_000
 """For a search's eigenvectors. Beyond it, each fold decomposes its own kernels."""
-_MOST_SIDE_BY_SIDE = 2_000
+_MAX_SIDE_BY_SIDE = 2_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def storable(values: int) -> bool:
 
 def kernels_at_once(subjects: int, threads: int) -> int:
     """Large kernels go one by one, since BLAS can spread them, and each takes much memory."""
-    return threads if subjects <= _MOST_SIDE_BY_SIDE else 1
+    return threads if subjects <= _MAX_SIDE_BY_SIDE else 1
 
 
 def cohort_spectra(cohort: Connectomes, work: CohortWork) -> dict[Weights, Spectrum]:

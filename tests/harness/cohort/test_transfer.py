@@ -82,6 +82,7 @@ def test_regions_are_matched_by_name_and_those_in_common_are_used(study, new):
     study.save()
     tables = study.save(in_order(edges, theirs), table, "new") + named(theirs) + TRANSFER
     pd.testing.assert_frame_equal(study.write(tables, dataset=named(range(8))).bench().predictions, clean, atol=1e-6)
+    assert b"1 region had no match by name in the other cohort, so 7 were used" in study.published()["leaderboard.md"]
     page = study.published()["index.html"].decode()
     assert ("matched by name, and the 7 in common were used" in page, "lacked signal" in page) == (True, False)
 

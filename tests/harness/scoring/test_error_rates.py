@@ -192,7 +192,7 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
             tests[metric].append(str(compared.test))
             rejected[metric].append(bool(compared.evidence and compared.evidence.p < 0.05))
             differences[metric].append(compared.difference.interval())
-            intervals[metric].append(published_interval(metric, model[metric], metrics[metric]))
+            intervals[metric].append(published_interval(model[metric], metrics[metric]))
             values[metric] += [model[metric].own.value, baseline[metric].own.value]
     # A reduced run allows for chance: it fails where the full one surely would.
     most_rejected, most_missed = (rate if thorough else binom.ppf(0.99, runs, rate) / runs for rate in (0.07, 0.08))
@@ -231,7 +231,7 @@ def test_intervals_over_folds_cover_what_the_trained_thresholds_score_on_new_sub
         hits = (called & cases).sum(0)
         truth = hits / cases.sum(), (~called & ~cases).sum(0) / (~cases).sum(), 2 * hits / (cases.sum() + called.sum(0))
         for key, by_fold in zip(AT_A_THRESHOLD, truth, strict=True):
-            intervals[key].append(published_interval(key, found[key].targets["y"], METRICS[key]))
+            intervals[key].append(published_interval(found[key].targets["y"], METRICS[key]))
             truths[key].append(by_fold.mean())
     rates = {key: float(missed(intervals[key], np.array(truths[key]))) for key in AT_A_THRESHOLD}
     print(f"\nsignal {signal}, cut {cut}: missed {rates}")

@@ -9,7 +9,7 @@ from .columns import label_of
 from .loading import LoadedView
 
 _DIGITS = re.compile(r"\d+")
-_MOST_PIECES = 30
+_MAX_PIECES = 30
 
 
 def known_subjects(datasets: Sequence[LoadedView]) -> dict[str, str]:
@@ -21,10 +21,10 @@ def known_subjects(datasets: Sequence[LoadedView]) -> dict[str, str]:
     return {subject_key(name): name for name in map(label_of, chain(*names))}
 
 
-def misspelt(strangers: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:
+def misspelt(unmatched: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:
     """Strangers whose form no subject has, and who hold a subject's letters and numbers, or its number alone."""
-    forms = {_DIGITS.sub("0", key) for key in known} if strangers else set()
-    odd = [name for name in strangers if _DIGITS.sub("0", subject_key(name)) not in forms]
+    forms = {_DIGITS.sub("0", key) for key in known} if unmatched else set()
+    odd = [name for name in unmatched if _DIGITS.sub("0", subject_key(name)) not in forms]
     if not odd:
         return {}
     subjects = {_pieces(name): name for name in known.values()}
@@ -33,7 +33,7 @@ def misspelt(strangers: Sequence[str], known: Mapping[str, str]) -> dict[str, st
     }
     found = {}
     for name in odd:
-        pieces = _pieces(name)[:_MOST_PIECES]
+        pieces = _pieces(name)[:_MAX_PIECES]
         runs = sorted((pieces[start:end] for start, end in combinations(range(len(pieces) + 1), 2)), key=len)
         if meant := next((subjects[run] for run in reversed(runs) if run in subjects), numbers.get(pieces)):
             found[name] = meant

@@ -21,12 +21,12 @@ from ..interface.datasets import Request
 from ..interface.faults import Faults
 from ..interface.metrics import Scored
 from ..interface.models import Target
-from ..registry.containment import streams_kept
+from ..registry.containment import preserve_streams
 from ..registry.discovery import Registry
 from ..registry.sources import Project
 from ..running.worker import Worker
 from ..spec.keys import Benchmark, DatasetKeys, SplitKeys
-from .cohorts import FAMILY, HOLDOUT, Variant, simulate
+from .cohorts import FAMILY, HOLDOUT, CohortVariant, simulate
 from .probes import ProbedConfig
 
 
@@ -35,12 +35,12 @@ class Case:
     """A benchmark with one fold."""
 
     targets: tuple[str, ...]
-    cohort: Variant = Variant.FIRST
+    cohort: CohortVariant = CohortVariant.FIRST
     split: str = HOLDOUT
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class CaseResult:
     """A case's fits: one, or one per target."""
 
     fits: Sequence[tuple[Fit, Outcome]]
@@ -60,7 +60,7 @@ class Trial:
         return max((str(within(outcome.state, "model/")[probe]) for _, outcome in self.fits), key=bool)
 
 
-class Trials:
+class CaseRunner:
     """Each numbered worker is a process of its own, which remembers whatever a model leaves in it."""
 
     def __init__(self, model: ModelConfig, registry: Registry, project: Project, regions: int) -> None:
@@ -69,9 +69,9 @@ class Trials:
         self._stack = contextlib.ExitStack()
         self._scratch = Path(self._stack.enter_context(TemporaryDirectory(prefix="harness-verify-")))
         self._workers: dict[int, Worker] = {}
-        self._cohorts: dict[Variant, dict[str, LoadedView]] = {}
-        self._mapped: dict[Variant, tuple[MappedView, ...]] = {}
-        self._results: dict[tuple[Case, int], Trial | Failure] = {}
+        self._cohorts: dict[CohortVariant, dict[str, LoadedView]] = {}
+        self._mapped: dict[CohortVariant, tuple[MappedView, ...]] = {}
+        self._results: dict[tuple[Case, int], CaseResult | Failure] = {}
 
     def start(self, worker: int) -> Worker:
         if worker not in self._workers:
@@ -79,7 +79,7 @@ class Trials:
             self._workers[worker].warm_up(self.model)
         return self._workers[worker]
 
-    def run(self, case: Case, worker: int = 0) -> Trial | Failure:
+    def run(self, case: Case, worker: int = 0) -> CaseResult | Failure:
         """A worker runs a case only once."""
         if (case, worker) not in self._results:
             self._results[case, worker] = self._fit(self._planned(case), self.start(worker), case.cohort)
@@ -88,7 +88,7 @@ class Trials:
     def close(self) -> None:
         self._stack.close()
 
-    def _views(self, variant: Variant) -> dict[str, LoadedView]:
+    def _views(self, variant: CohortVariant) -> dict[str, LoadedView]:
         if variant not in self._cohorts:
             traits, self._cohorts[variant] = self.model.traits, {}
             for number, view in enumerate(self.model.views):
@@ -105,19 +105,19 @@ class Trials:
         table = Benchmark(targets=case.targets, groups=(FAMILY,)).model_copy(update={"split": split})
         views = self._views(case.cohort)
         used = {name: [view] for name, view in views.items()}
-        with streams_kept():
+        with preserve_streams():
             plan = plan_benchmark("verify", table, used, [self._config], None, self._registry, seed=0)
         (model,), (fold,) = plan.models, plan.folds.all
-        if case.cohort is Variant.OTHER_TEST_SUBJECTS:
+        if case.cohort is CohortVariant.OTHER_TEST_SUBJECTS:
             # Other test subjects shift the cohort's mean, which can change the near copies and the inner splits.
-            fold = self._planned(replace(case, cohort=Variant.FIRST))[0].fold
+            fold = self._planned(replace(case, cohort=CohortVariant.FIRST))[0].fold
         if case.cohort not in self._mapped:
             (folder := self._scratch / case.cohort.name).mkdir()
             files, timeseries = ViewFiles({case.cohort.name: views}, model.views), self.model.traits.timeseries
             self._mapped[case.cohort] = tuple(files.mapped(one, folder, timeseries=timeseries) for one in model.views)
         return [Fit(model, fold, columns, requested=RequestedOutputs(state=True)) for columns in model.batches]
 
-    def _fit(self, planned: Sequence[Fit], worker: Worker, cohort: Variant) -> Trial | Failure:
+    def _fit(self, planned: Sequence[Fit], worker: Worker, cohort: CohortVariant) -> CaseResult | Failure:
         fits = []
         for fit in planned:
             job = fit.job(self._mapped[cohort], "cpu", self._scratch / "fit.npz", self._scratch / "fit.log")
@@ -125,4 +125,4 @@ class Trials:
             if isinstance(result, Failure):
                 return result
             fits.append((fit, result))
-        return Trial(fits)
+        return CaseResult(fits)

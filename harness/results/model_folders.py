@@ -13,7 +13,7 @@ from .ownership import claim, files_below, is_ours, is_saved_model
 from .sharing import writers
 
 
-class ModelPlaces:
+class ModelFolders:
     """The folders of saved models, and the benchmarks file that owns each.
 
     `models/.owners.json` lists the owners. Its paths are relative, so that a project can be moved.

@@ -13,13 +13,13 @@ RunFit = Callable[[Fit], Awaitable[Outcome | Failure]]
 """Answers a fit from the cache, or from a worker."""
 
 
-async def together(parts: Iterable[Awaitable[T]]) -> list[T]:
+async def gather_all(parts: Iterable[Awaitable[T]]) -> list[T]:
     return list(await asyncio.gather(*parts))
 
 
 async def all_or_failure(parts: Iterable[Awaitable[T | Failure]]) -> list[T] | Failure:
     """A model with a failed fold gets no score from the rest."""
-    results = await together(parts)
+    results = await gather_all(parts)
     return first_failure(results) or [result for result in results if not isinstance(result, Failure)]
 
 
