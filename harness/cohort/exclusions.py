@@ -42,7 +42,7 @@ def read_excluded(path: Path, datasets: Sequence[LoadedView]) -> Excluded:
             f"{path} lists {listing(meant, 3)}, which is not how the dataset spells {listing(meant.values(), 3)}. "
             "Spell them alike, or remove those lines."
         )
-    # A list for a larger cohort has unmatched.
+    # A list for a larger cohort names subjects who are not in this one.
     warning = f"{path} excludes subjects who are not in the dataset: {listing(dict.fromkeys(unmatched))}."
     return Excluded(listed, [warning] if unmatched else [])
 

@@ -75,7 +75,7 @@ def _by_position(path: Path, dataset: LoadedView, labels: Column) -> Column:
 
 
 def _check_unmatched(path: Path, dataset: LoadedView, listed: Sequence[str], folds: Column) -> list[str]:
-    """A split for a larger cohort names unmatched. So does a misspelt one, which leaves subjects without a fold."""
+    """A split for a larger cohort has unmatched identifiers. So has a misspelt one, which leaves gaps."""
     known = known_subjects([dataset])
     if not (unmatched := [name for name in listed if subject_key(name) not in known]):
         return []

@@ -307,7 +307,7 @@ def test_the_examples_of_the_docstring_and_the_guide_run():
 def test_the_device_and_the_threads_are_checked_and_reach_the_model(trainings):
     harness.estimator(Spy, device="auto", threads=3).fit(EDGES, SCORE)
     assert (trainings[0].device, trainings[0].threads) == ("auto", 3)
-    with pytest.raises(ValueError, match="threads: expected greater than 0"):
+    with pytest.raises(ValueError, match="threads: expected a number greater than 0"):
         harness.estimator(Spy, threads=-1).fit(EDGES, SCORE)
 
 

@@ -37,7 +37,7 @@ def test_classes_are_even_over_halves_and_the_inner_folds_are_the_halfs_other_fo
             'groups = "family"\nsplit = { halves = 3, folds = 21 }',
             "split.folds: 21 folds, and there are only 20 groups",
         ),
-        ("split.halves = 1", "split.halves: expected greater than or equal to 2"),
+        ("split.halves = 1", "split.halves: expected a number greater than or equal to 2"),
     ],
 )
 def test_a_cohort_that_the_design_does_not_suit_is_refused(study, keys, message):

@@ -12,7 +12,7 @@ def _threads(fits):
 
 
 def test_jobs_share_the_cores_and_change_no_prediction(slow, two_cores):
-    study = slow.write(0)
+    study = slow.write(0.2)
     alone, shared = (study.bench(jobs=jobs, fresh=True).predictions for jobs in (1, 8))
     np.testing.assert_allclose(alone["predicted"], shared["predicted"], rtol=1e-6)
     # The last fit may find both cores free.

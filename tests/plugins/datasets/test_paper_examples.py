@@ -47,11 +47,13 @@ def test_each_example_is_valid_and_has_the_three_further_experiments(example):
     assert all(benchmark["seeds"] == 1 for benchmark in benchmarks if "test" in benchmark["split"])
 
 
-def test_each_example_runs(example):
-    results = harness.bench(example)
+def test_each_example_runs(example, thorough):
     written = tomllib.loads(example.read_text())["benchmarks"]
+    # Each network takes seconds to compile, so a quick run has only the first benchmark.
+    written = written if thorough else dict([next(iter(written.items()))])
+    results = harness.bench(example, only=list(written))
     assert not results.failures
     assert set(zip(results.scores.benchmark, results.scores.model, strict=True)) == {
         (name, model) for name, benchmark in written.items() for model in benchmark["models"]
     }
-    assert len(results.curves)
+    assert len(results.curves) or not thorough
