@@ -28,6 +28,7 @@ _FALSE_ALARMS = 0.001
 _STRONGEST, _REFERENCES = 10, 256
 _LEAF, _TREES = 256, 24
 _BLOCK = 512
+_SMALL_COHORT = 3_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,12 @@ def find_copies(sampled: Edges, digests: NDArray[np.bytes_]) -> Copies:
         return Copies(exact, exact)
     centred = centred_edges(sampled[np.unique(exact, return_index=True)[1]])
     unit = _unit_vectors(centred)
-    chance = _chance(unit)
     # Well beyond what relatives reach in a sample of this many edges.
     beyond_relatives = math.tanh(math.atanh(_RELATIVES) + 5.5 / math.sqrt(unit.shape[1]))
+    # Most small cohorts have no such pair, and are spared the import of scipy.
+    if len(unit) <= _SMALL_COHORT and np.tril(unit @ unit.T, -1).max() < beyond_relatives:
+        return Copies(exact, exact)
+    chance = _chance(unit)
     found = _linked(centred, unit, np.maximum(chance, beyond_relatives))
     if np.mean(np.bincount(found.near)[found.near] > 1) > _MANY and chance.min() < beyond_relatives:
         found = _linked(centred, unit, chance)

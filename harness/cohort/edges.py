@@ -52,8 +52,9 @@ class CleanEdges:
     def raw_chunks(self, subjects: Indices | None = None) -> Iterator[Edges]:
         """New arrays, small enough for the processor's cache."""
         rows = self.rows if subjects is None else self.rows[subjects]
-        low, high = np.sort(self.kept[np.array(np.tril_indices(len(self.kept), -1))], axis=0)
-        columns, is_whole = high * (high - 1) // 2 + low, np.array_equal(self.kept, np.arange(len(self.regions)))
+        is_whole = np.array_equal(self.kept, np.arange(len(self.regions)))
+        one, other = (self.kept[ends] for ends in np.tril_indices(0 if is_whole else len(self.kept), -1))
+        columns = np.maximum(one, other) * (np.maximum(one, other) - 1) // 2 + np.minimum(one, other)
         step = max(1, _CHUNK_VALUES // self.source.shape[1])
         for some in (rows[start : start + step] for start in range(0, len(rows), step)):
             with np.errstate(over="ignore"):

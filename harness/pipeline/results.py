@@ -75,6 +75,7 @@ class Results:
 
     @property
     def subgroups(self) -> "DataFrame":
+        """The scores within each level of the `by` columns. It is empty without `by`."""
         return self._frames["subgroups"]
 
     @cached_property
