@@ -164,7 +164,7 @@ def predict(
 ) -> None:
     """Apply a saved model to a dataset."""
     with plain_errors(debug):
-        from ..leaderboard.files import escape_formula
+        from ..leaderboard.blocks import escape_formula
         from ..saved.predict import predict
         from ..saved.prediction_file import check_replaceable
         from .progress import ShownProgress
@@ -174,7 +174,7 @@ def predict(
         with ShownProgress() as progress:
             predicted = predict(model, file, dataset, progress)
         with _opened_for_results(out) as stream:
-            csv.writer(stream, lineterminator="\n").writerows(map(escape_formula, row) for row in predicted.rows())
+            csv.writer(stream, lineterminator="\n").writerows(predicted.rows(escape_formula))
         for note in predicted.notes:
             say(note)
 

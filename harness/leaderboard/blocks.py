@@ -47,3 +47,8 @@ def printable(text: str) -> str:
     """On one line, with control characters spelt out, so that a name cannot move a cursor or reverse the text."""
     line = " ".join(text.split())
     return line if line.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+
+
+def escape_formula(cell: str | float | None) -> str | float | None:
+    """A spreadsheet would run text that starts like a formula, and shows it as text after an apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from ..interface.faults import InputError
 from ..results.record import read_record
 from ..results.stored import Stored
-from .blocks import Heading
+from .blocks import Heading, escape_formula
 from .board import Leaderboard
 from .markdown import to_markdown
 from .outline import outline
@@ -85,8 +85,3 @@ def _rows(board: Leaderboard, name: str) -> Iterator[list[Cell]]:
     for standings in board.benchmarks:
         for row in getattr(standings, name):
             yield [standings.name, *(getattr(row, column) for column in columns)]
-
-
-def escape_formula(cell: Cell) -> Cell:
-    """A spreadsheet would run text that starts like a formula, and shows it as text after an apostrophe."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -16,7 +16,7 @@ from ..results.model_folders import ModelFolders
 from ..results.ownership import check_leaderboard, claim
 from ..results.stored import write_stored
 from ..running.runner import Runner
-from ..saved.model_files import write_model
+from ..saved.writing import write_model
 from .results import ModelFailure, Results
 
 

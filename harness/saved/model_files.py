@@ -1,7 +1,6 @@
 """Saved models: `model.json` and `arrays.npz`, with no pickle and no training subject's data."""
 
 import zipfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,10 +9,6 @@ from pydantic import model_validator
 
 from ..cohort.coding import Coding
 from ..cohort.other_cohort import ViewShape
-from ..experiments.fitting import FinishedFit
-from ..experiments.study import Study
-from ..fits.confounds import fit_confounds, known_mean
-from ..fits.outcome import prefixed, write_arrays
 from ..fits.reference import REFERENCE
 from ..interface.digests import file_digest
 from ..interface.faults import InputError
@@ -78,49 +73,6 @@ class SavedModel(Record):
 
 
 _RENAMED_SINCE_FORMAT_1 = {"transform": "view0/transform0", "edge_confounds": "view0/confounds", "witness": REFERENCE}
-
-
-def write_model(fits: Sequence[FinishedFit], study: Study, folder: Path) -> None:
-    saved, arrays = _as_saved(fits, study)
-    write_arrays(folder / "arrays.npz", arrays)
-    saved = saved.model_copy(update={"arrays_digest": file_digest(folder / "arrays.npz")})
-    (folder / "model.json").write_text(saved.model_dump_json(indent=1), "utf-8")
-
-
-def _as_saved(fits: Sequence[FinishedFit], study: Study) -> tuple[SavedModel, State]:
-    model, final = fits[0].model, fits[0].fold.final
-    sample, dataset = model.sample, model.sample.datasets[0]
-    arrays = {"covariate_means": known_mean(model.covariates[final])}
-    for position, fit in enumerate(fits):
-        arrays |= prefixed(f"{position}/", fit.outcome.state)
-        if sample.confounds and not sample.residualize_edges:
-            values = sample.values[:, fit.columns][final]
-            arrays[f"{position}/target_confounds"] = fit_confounds(sample.design[final], values)
-    members = {}
-    for position, member in enumerate(model.members):
-        members[member.name], own = _as_saved([one for fit in fits for one in fit.members[position]], study)
-        arrays |= prefixed(f"member{position}/", own)
-    default = next(iter(study.spec.datasets[dataset] or ()))
-    saved = SavedModel(
-        parts=tuple(
-            SavedPart(
-                model=SavedPlugin.of(fit.config.plugin),
-                transforms=tuple(map(SavedPlugin.of, fit.config.transforms)),
-                targets=fit.targets,
-            )
-            for fit in fits
-        ),
-        views=tuple(SavedView(name=view.name, default=view.name == default, shape=view.shape) for view in model.views),
-        timeseries=model.config.traits.timeseries,
-        confounds=sample.confounds,
-        residualize="edges" if sample.residualize_edges else "targets",
-        covariates=model.codings,
-        labels=model.config.traits.labels,
-        subjects=int(final.sum()),
-        simulated=study.datasets[dataset].record.simulated,
-        members=members,
-    )
-    return saved, arrays
 
 
 def read_model(folder: Path) -> tuple[SavedModel, State]:

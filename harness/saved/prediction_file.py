@@ -1,7 +1,7 @@
 """The table that `harness predict` writes."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from io import StringIO
 from itertools import repeat
@@ -23,13 +23,16 @@ class Predicted:
     """By column, each subject's prediction and, for a class target, their score for each class."""
     notes: list[str]
 
-    def rows(self) -> Iterator[Sequence[Cell]]:
-        """The header, and then a row for each target and subject."""
+    def rows(self, escape: Callable[[Cell], Cell]) -> Iterator[Iterable[Cell]]:
+        """The header, and then a row for each target and subject. `escape` is applied to all that may be text."""
         columns = list(dict.fromkeys(column for own in self.targets.values() for column in own))
-        yield [*COLUMNS[:2], *columns]
+        yield map(escape, [*COLUMNS[:2], *columns])
+        subjects = list(map(escape, self.subjects))
         for target, own in self.targets.items():
             cells: list[Iterable[Cell]] = [own.get(column, repeat(None)) for column in columns]
-            yield from zip(self.subjects, repeat(target), *cells)
+            # Only a class target has scores, and labels for predictions.
+            cells[0] = map(escape, cells[0]) if len(own) > 1 else cells[0]
+            yield from zip(subjects, repeat(escape(target)), *cells)
 
 
 def check_replaceable(out: Path) -> None:

@@ -8,6 +8,8 @@ import numpy as np
 
 from harness import Connectomes, Floats
 
+_CHUNK_VALUES = 100_000
+
 KernelName = Literal["correlation", "linear", "gaussian"]
 
 # With two features every correlation is -1, 0 or 1.
@@ -49,7 +51,10 @@ class Kernel:
         return edges
 
     def feature_chunks(self, connectomes: Connectomes) -> Iterator[tuple[slice, Floats]]:
-        return ((part, self.features(connectomes[part])) for part in connectomes.chunks(64))
+        """A few subjects at a time, so that their features stay in the processor's cache."""
+        step = max(64, _CHUNK_VALUES // connectomes.edge_count)
+        parts = (slice(start, start + step) for start in range(0, len(connectomes), step))
+        return ((part, self.features(connectomes[part])) for part in parts)
 
 
 def estimate_kernel(name: KernelName, training: Connectomes, bandwidth: float) -> Kernel:
