@@ -53,7 +53,9 @@ def test_each_example_runs(example, thorough):
     written = written if thorough else dict([next(iter(written.items()))])
     results = harness.bench(example, only=list(written))
     assert not results.failures
-    assert set(zip(results.scores.benchmark, results.scores.model, strict=True)) == {
+    # Other benchmarks are scored too, where they share these fits.
+    scores = results.scores[results.scores.benchmark.isin(written)]
+    assert set(zip(scores.benchmark, scores.model, strict=True)) == {
         (name, model) for name, benchmark in written.items() for model in benchmark["models"]
     }
     assert len(results.curves) or not thorough
