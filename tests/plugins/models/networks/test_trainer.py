@@ -235,4 +235,7 @@ def test_asking_for_an_absent_gpu_says_what_to_install(monkeypatch):
     with pytest.raises(InputError, match="pip install"):
         FNN().find_device("gpu")
     monkeypatch.setattr(keras.distribution, "list_devices", lambda: ["gpu:0"])
+    # Finding a device also starts it, so the CPU stands in for the card.
+    scope = keras.device
+    monkeypatch.setattr(keras, "device", lambda name: scope("cpu:0"))
     assert [FNN().find_device(device) for device in ("auto", "cpu", "gpu")] == ["gpu", "cpu", "gpu"]
