@@ -22,6 +22,8 @@ class MetricRecord(Record):
     unitless: bool
     best_at_zero: bool = False
     of_positive_class: bool = False
+    margin: float | None = None
+    """The largest difference that does not matter, as the benchmark's `margin` gives it."""
 
 
 class Score(Record):
@@ -47,7 +49,7 @@ class SubgroupScore(Score):
 
 
 class Comparison(Record):
-    """A row of `comparisons.csv`. `difference` and `statistic` are model minus baseline."""
+    """A row of `comparisons.csv` or `pairs.csv`. `difference` and `statistic` are model minus baseline."""
 
     target: str
     metric: str
@@ -64,6 +66,16 @@ class Comparison(Record):
     q: float | None
     outcome: Outcome
     """Better or worse where q < 0.05, in the metric's own direction."""
+    margin: float | None = None
+    p_equivalent: float | None = None
+    """That the true difference is as large as the margin, or larger. Null without a margin, or without a test."""
+    q_equivalent: float | None = None
+    """Corrected as `q` is."""
+
+    @property
+    def equivalent(self) -> bool:
+        """Whether the difference is shown to be within the margin. A model can also differ, by less than that."""
+        return self.q_equivalent is not None and self.q_equivalent < LEVEL
 
     @property
     def differs(self) -> bool:
@@ -86,6 +98,24 @@ class RankedModel(Record):
         return self.score.model
 
 
+class Lead(Record):
+    """Whether first place in a ranking is more than chance. It rests on the corrected tests of all pairs."""
+
+    leader: str
+    """Of models that tie for first place, the one that is listed first."""
+    status: Literal["clear", "unclear", "untested"]
+    """Clear where the leader is better than every other model, and untested where no pair with it has a test."""
+    beaten: tuple[str, ...] = ()
+    """The models that the leader is better than. Like the next three, they are in order of rank."""
+    contenders: tuple[str, ...] = ()
+    """The models that cannot be told from the leader."""
+    untested: tuple[str, ...] = ()
+    """The models for which no test against the leader is valid."""
+    equivalent: tuple[str, ...] = ()
+    """The models within the margin of the leader. Each is also among the beaten or the contenders."""
+    sentence: str
+
+
 class Ranking(Record):
     """The models that have a score on one target or on `(mean)`, best first."""
 
@@ -93,7 +123,9 @@ class Ranking(Record):
     metric: str
     entries: tuple[RankedModel, ...]
     verdict: tuple[str, ...]
-    """Sentences: who leads, and how each model compares with the baseline."""
+    """Sentences: who leads, the verdict on that lead, and how each model compares with the baseline."""
+    lead: Lead | None = None
+    """Null where only one model has a score."""
 
 
 class CurvePoint(Record):
@@ -180,6 +212,8 @@ class Standings(Record):
     """For each kind of target: one on `(mean)` where the first metric has it, and else one per target."""
     scores: tuple[Score, ...]
     comparisons: tuple[Comparison, ...]
+    pairs: tuple[Comparison, ...] = ()
+    """Every pair of models in each ranking. `model` ranks above `baseline`, and `q` is Holm's over all of them."""
     curves: tuple[CurvePoint, ...] = ()
     permutations: tuple[PermutationTest, ...] = ()
     subgroups: tuple[SubgroupScore, ...] = ()

@@ -199,6 +199,8 @@ class BenchmarkRecord(InputRecord):
     metrics: tuple[str, ...]
     """In order. The first that takes a kind of target ranks the models on that kind."""
     comparators: tuple[str, ...] | None = None
+    margin: dict[str, float] = {}
+    """By metric, the largest difference between two models that does not matter."""
     baseline: str
     models: tuple[ModelRecord, ...]
     permutations: int = 0
