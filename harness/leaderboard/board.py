@@ -159,7 +159,9 @@ class PatternRecord(Record):
     model: str
     target: str
     name: str
-    """Its `target` in that file, which with more than two classes also names the class."""
+    """Its `target` in that file. It also names the class among more than two, and the view among several."""
+    view: str = ""
+    """The view whose edges it covers. It is empty where the dataset has no `views`."""
     points_to: str | None
     """The class whose score rises with an edge that has a positive value. Null for a continuous target."""
     metric: str | None
@@ -167,6 +169,59 @@ class PatternRecord(Record):
     """That the score is no better than chance, corrected for the number of tests. Null where none can be made."""
     above_chance: bool
     """Only such a pattern is drawn. The others look as orderly, and are noise."""
+
+
+class PatternPart(Record):
+    """A row that sums up some of a pattern's edges."""
+
+    model: str
+    target: str
+    """The pattern's `name`."""
+
+
+class PatternMean(PatternPart):
+    value: float
+    """The mean of the pattern over these edges."""
+    p: float | None
+    """That permuted targets give such a mean, of either sign. Null, as is `q`, where no test could be made."""
+    q: float | None
+    """The false discovery rate, over all such rows of the model in the benchmark."""
+
+    @property
+    def found(self) -> bool:
+        return self.q is not None and self.q < LEVEL
+
+
+class NetworkPair(PatternMean):
+    """A row of `networks.csv`: the edges between two networks, or within one. Each pair is listed once."""
+
+    network_a: str
+    network_b: str
+
+
+class RegionStrength(PatternMean):
+    """A row of `regions.csv`: the edges of one region. A pattern's rows are in the order of its regions."""
+
+    region: str
+    network: str | None
+    strength: float
+    """The mean absolute value of its edges, which is `positive` less `negative`."""
+    positive: float
+    """The mean of its edges, with the negative ones taken as 0."""
+    negative: float
+    """The mean of its edges, with the positive ones taken as 0."""
+
+
+class NetworkSummary(PatternPart):
+    """A row of `network_summary.csv`. `strength`, `positive` and `negative` are means over the network's regions."""
+
+    network: str
+    regions: int
+    strength: float
+    positive: float
+    negative: float
+    pairs_found: int
+    """How many of its pairs have a q below 0.05."""
 
 
 class Effort(TuningRecord):
@@ -220,6 +275,9 @@ class Standings(Record):
     subgroup_notes: tuple[str, ...] = ()
     """Sentences on the levels, scores and intervals that `subgroups` lacks."""
     patterns: tuple[PatternRecord, ...] = ()
+    networks: tuple[NetworkPair, ...] = ()
+    regions: tuple[RegionStrength, ...] = ()
+    network_summary: tuple[NetworkSummary, ...] = ()
     tuning: tuple[Effort, ...] = ()
     selections: tuple[ChosenOption, ...] = ()
     left_out: tuple[LeftOut, ...] = ()

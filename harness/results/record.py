@@ -144,8 +144,19 @@ class ModelRecord(Record):
     chosen: tuple[ChosenRecord, ...] = ()
     curves: tuple[CurveRecord, ...] = ()
     tuning: TuningRecord | None = None
+    pattern_permutations: int = 0
+    """How many permutations of the targets its patterns were tested against."""
     notes: tuple[str, ...] = ()
     """Warnings from its fits, and further experiments that failed or were not run."""
+
+
+class RegionRecord(Record):
+    name: str
+    """Its name, or else its number from 1."""
+    network: str | None = None
+    """Null where it belongs to none."""
+    xyz: tuple[float, float, float] | None = None
+    """Its centre in MNI space, in millimetres."""
 
 
 class InputRecord(Record):
@@ -164,6 +175,13 @@ class InputRecord(Record):
     """The number of columns, where it is a table of features."""
     how_read: tuple[str, ...] = ()
     """Sentences on how the dataset's files were read."""
+    atlas: tuple[RegionRecord, ...] = ()
+    """With `explain`, the regions that were used, in the order of the edges."""
+
+    @property
+    def networks(self) -> tuple[str, ...]:
+        """In the order in which the regions first name them."""
+        return tuple(dict.fromkeys(region.network for region in self.atlas if region.network))
 
 
 class ViewRecord(InputRecord):
