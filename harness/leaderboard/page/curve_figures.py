@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from ...results.record import CurveRecord
 from ..board import CurvePoint
 from ..outline import target_words
+from ..section import MAX_MODELS, Section
 from .plotting import WIDTH, Figure, Point, label_space, linear, logarithmic, shortened, text_width
-from .section import MAX_MODELS, Section
 
 _MAX_POINTS = 120
 _MAX_FOLDS = 5

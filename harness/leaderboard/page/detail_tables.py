@@ -6,8 +6,8 @@ from functools import partial
 from ...results.record import TargetRecord
 from ..board import ChosenOption, CurvePoint, PermutationTest
 from ..numbers import ABSENT
+from ..section import Section
 from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
-from .section import Section
 
 
 def permutations_table(section: Section) -> HtmlTable:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..numbers import duration, interval, number, probability
-from .section import MAX_ROWS
+from ..section import MAX_ROWS
 
 
 class Cell(NamedTuple):

@@ -9,7 +9,7 @@ from ..notes import on_positive_class, on_seeds
 from ..numbers import counted, joined
 from ..outline import on_connectomes
 from ..rankings import cautions
-from .section import Section
+from ..section import Section
 
 
 def methods_paragraph(section: Section) -> str:

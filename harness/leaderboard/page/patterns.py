@@ -15,9 +15,9 @@ from ...interface.arrays import Floats
 from ...interface.connectomes import region_count
 from ..numbers import number
 from ..outline import sign_words
+from ..section import MAX_FIGURES, Section
 from .html_table import HtmlTable, value_cell
 from .plotting import Figure, shortened, text_width
-from .section import MAX_FIGURES, Section
 
 _MAX_PIXELS = 420
 _MAX_LABELS = 32

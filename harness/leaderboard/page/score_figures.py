@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..board import Comparison, RankedModel, Ranking, Score
 from ..outline import target_words
+from ..section import Breakdown, Section
 from .plotting import WIDTH, Figure, Panel, Scale, label_space, linear, logarithmic, rows, shortened, text_width
-from .section import Breakdown, Section
 
 _MAX_ENTRIES = 40
 _SHORTEST = 0.01

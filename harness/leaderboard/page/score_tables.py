@@ -7,8 +7,8 @@ from ...scoring.direction import as_loss
 from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score
 from ..numbers import ABSENT, interval, number, probability
 from ..outline import OUTCOMES
+from ..section import Breakdown, Section
 from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
-from .section import Breakdown, Section
 
 _SIGNS = {"better": "▲ ", "worse": "▼ "}
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ..board import BIAS, SubgroupScore
 from ..numbers import probability
 from ..outline import target_words
+from ..section import Section
 from ..subgroup_summary import Levels, leading_levels, p_of
 from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, value_cell
 from .plotting import WIDTH, Figure, label_space, rows, shortened
 from .score_figures import Mark, draw_marks, spanning
-from .section import Section
 
 MAX_LEVEL_FIGURES = 24
 _HEADS = "Level", "Score", "95% interval", "Subjects"

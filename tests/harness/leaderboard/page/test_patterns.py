@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from harness.leaderboard.page.patterns import block_means, drawn_patterns
-from harness.leaderboard.page.section import Section
+from harness.leaderboard.section import Section
 from harness.results.stored import SCHEMAS
 from harness.scoring.predictions import split_rows
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from harness.leaderboard.page.curve_figures import learning_figures
 from harness.leaderboard.page.plotting import Figure, linear, shortened, text_width
 from harness.leaderboard.page.score_figures import breakdown_figure, ranking_figures
-from harness.leaderboard.page.section import Section
+from harness.leaderboard.section import Section
 
 
 @settings(max_examples=300)

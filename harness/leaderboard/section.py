@@ -1,13 +1,13 @@
-"""One benchmark as the page reads it, and how much of it the page shows."""
+"""One benchmark as the page and the figures read it, and how much of it they show."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
-from ..board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
-from ..numbers import counted, joined
-from ..rankings import MAX_IN_FULL, by_metric, cautions, no_baseline
+from ..results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
+from .board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
+from .numbers import counted, joined
+from .rankings import MAX_IN_FULL, by_metric, cautions, no_baseline
 
 # These bound the page's size. The files beside it hold everything.
 MAX_TARGETS = 120

@@ -1,0 +1,108 @@
+"""The pieces that charts are made of. A user's name goes only into data, domains and titles, never into code."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+from .style import FONT_SIZE, RULE, Spec
+
+_LETTER = 0.56 * FONT_SIZE
+"""The usual width of a letter, to decide where to shorten and wrap. The library measures the real ones."""
+
+Row = Mapping[str, object]
+
+
+def as_text(name: str) -> str:
+    """With control characters spelt out. SVG forbids them, and some reverse the text."""
+    return name if name.isprintable() else "".join(one if one.isprintable() else ascii(one)[1:-1] for one in name)
+
+
+def data(rows: Iterable[Row]) -> Spec:
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return float(f"{value:.6g}") if math.isfinite(value) else None
+        return as_text(value) if isinstance(value, str) else value
+
+    return {"values": [{field: cell(value) for field, value in row.items()} for row in rows]}
+
+
+def letters(width: float) -> int:
+    return max(5, int(width / _LETTER))
+
+
+def lines(title: str, width: float) -> list[str]:
+    """A title that is wrapped to `width`."""
+    return textwrap.wrap(as_text(title), letters(width), max_lines=3, placeholder="…", break_on_hyphens=False)
+
+
+def shortening(width: float) -> str:
+    """An expression that cuts a label in its middle, since names often differ only at the end."""
+    return f"truncate(datum.label, {letters(width)}, 'center')"
+
+
+def label_width(names: Iterable[str], most: float) -> float:
+    return min(most, _LETTER * max(len(as_text(name)) for name in names))
+
+
+def quantity(field: str, title: str, length: float, **scale: object) -> Spec:
+    """A numeric axis that is about `length` long."""
+    return {
+        "field": field,
+        "type": "quantitative",
+        "scale": {"zero": False, "nice": False, "padding": 7, **scale},
+        "axis": {"title": lines(title, length), "tickCount": max(2, round(length / 42)), "labelFlush": False},
+    }
+
+
+def category(field: str, names: Sequence[str], title: str | None, room: float, **axis: object) -> Spec:
+    """An axis of `names` in their order, whose labels take at most `room`."""
+    return {
+        "field": field,
+        "type": "nominal",
+        "scale": {"domain": [as_text(name) for name in names]},
+        "axis": {"title": title and as_text(title), "labelExpr": shortening(room), "ticks": False, "labelPadding": 4}
+        | axis,
+    }
+
+
+def keyed(field: str, looks: Mapping[str, tuple[str, str]], title: str | None, width: float) -> Spec:
+    """A colour and a shape for each value, so that neither is needed alone, with one legend for both."""
+    room = label_width(looks, width - 30)
+    legend = {
+        "title": title and lines(title, width - 10),
+        "labelExpr": shortening(width - 30),
+        "columns": max(1, int((width - 6) / (room + 16))),
+    }
+    return {
+        channel: {
+            "field": field,
+            "type": "nominal",
+            "scale": {"domain": [as_text(name) for name in looks], "range": [look[part] for look in looks.values()]},
+            "legend": legend,
+        }
+        for part, channel in enumerate(("color", "shape"))
+    }
+
+
+def estimates(channel: str, axis: Spec, key: Spec, size: float = 30) -> list[Spec]:
+    """Layers that draw each row's `value` as a mark, on a line from its `low` to its `high`."""
+    ends = {channel: {**axis, "field": "low"}, f"{channel}2": {"field": "high"}}
+    return [
+        {"mark": "rule", "transform": [{"filter": "isValid(datum.low)"}], "encoding": {**ends, "color": key["color"]}},
+        {"mark": {"type": "point", "size": size}, "encoding": {channel: axis, **key}},
+    ]
+
+
+def reference(channel: str, value: float) -> Spec:
+    """A layer with a line across the chart."""
+    return {
+        "data": data([{"at": value}]),
+        "mark": {"type": "rule", "color": RULE, "strokeWidth": 0.75},
+        "encoding": {channel: {"field": "at", "type": "quantitative"}},
+    }
+
+
+def fitted(width: float, height: float, layers: Sequence[Spec]) -> Spec:
+    """A chart that is `width` wide with its labels, and whose plot is `height` high."""
+    size = {"width": width, "height": height, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return {**size, "layer": list(layers)}
