@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from harness import Connectomes, Edges, Request
+from harness import Connectomes, Edges, Request, Target, Training
 from harness_plugins.datasets.simulated import Simulated
 from harness_plugins.models.brainnetcnn import BrainNetCNN
 from harness_plugins.models.fnn import FNN
@@ -61,21 +61,23 @@ def simulate(name: str, size: str, setting: Setting, **options: object) -> Work:
 
 def time_ours(work: Work, epochs: int, device: str) -> Timed:
     """The answer is the first member's outputs before training."""
-    from harness_plugins.models.networks import backend, batched, engine, scaling, transductive
+    from harness_plugins.models.networks import backend, batched, engine, inputs, learner, transductive
 
-    network, connectomes = work.network, Connectomes.of(work.edges)
+    network, train = work.network.model_copy(update={"inputs": "raw"}), np.arange(work.train)
+    targets = tuple(Target(str(column)) for column in range(work.wanted.shape[1]))
     with backend.on_device(device):
-        ensemble = engine.engine_for(network, work.edges.shape[1], (1,) * work.wanted.shape[1], device)
-        ensemble.load(work.start)
         if network.traits.transductive:
-            tensors = map(backend.ops.convert_to_tensor, (work.edges, network.laplacian(work.edges)))
-            feed = transductive.WholeGraph(network, ensemble, *tensors)
+            programs = engine.engine_for(network, work.edges.shape[1], (1,) * len(targets), device)
+            features = list(map(backend.ops.convert_to_tensor, (work.edges[None], network.laplacian(work.edges))))
+            ours = transductive.GraphLearner(network, programs, features, 1)
         else:
-            feed = batched.Batches(network, ensemble, connectomes, scaling.Scaling.estimate(connectomes, "raw"))
-        outputs, learn = feed.validator(_COMPARED)()[0], feed.epoch_trainer(np.arange(work.train), work.wanted)
-        ends = [time.perf_counter()]
+            training = Training(Connectomes.of(work.edges), targets, work.wanted, (), train, train, 0)
+            ours = batched.BatchedLearner(inputs.Inputs.estimate(network, training), training, device)
+        compared = ours.start([learner.Run(train, work.wanted, _COMPARED, (0,))], work.start)
+        outputs = compared.feed.validate(compared.state)[0][0]
+        session, ends = ours.start([learner.Run(train, work.wanted, None, (0,))], work.start), [time.perf_counter()]
         for epoch in range(1 + epochs):
-            learn(epoch, np.random.default_rng(epoch))
+            session.train(epoch)
             ends.append(time.perf_counter())
     return _timed(ends, outputs)
 

@@ -9,7 +9,8 @@ from harness import Connectomes, Edges, Factories, OneOrMore, Traits, Workload, 
 
 from .networks import weights
 from .networks.inductive import InductiveNetwork
-from .networks.network import BATCHED_SPACE, DropoutRate, LearningRate, Units
+from .networks.network import BATCHED_SPACE, DropoutRate, Units
+from .networks.options import LearningRate
 
 if TYPE_CHECKING:
     from .networks.backend import Tensor

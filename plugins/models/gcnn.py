@@ -9,7 +9,8 @@ from harness import Factories, OneOrMore, Predictor, Training, Traits, Workload,
 
 from .networks import weights
 from .networks.graph import Rule, laplacian, neighbourhoods
-from .networks.network import SHARED_SPACE, DropoutRate, LearningRate, Network, Patience, Penalty, Units
+from .networks.network import SHARED_SPACE, DropoutRate, Network, Penalty, Units
+from .networks.options import LearningRate, Patience
 
 if TYPE_CHECKING:
     from harness import Edges

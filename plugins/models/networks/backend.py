@@ -1,7 +1,7 @@
-"""Keras, its devices, and compiled functions, through the part of its interface that every back end has."""
+"""Keras, its devices, and compiled functions, on TensorFlow and on JAX."""
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,7 @@ environment.prepare()
 import keras  # noqa: E402
 from keras import ops, tree  # noqa: E402
 
-__all__ = ["Compiled", "Tensor", "find_device", "keras", "on_device", "ops", "tree"]
+__all__ = ["Compiled", "Tensor", "find_device", "keras", "memory_errors", "on_device", "ops", "tree"]
 
 Tensor = Any
 
@@ -47,34 +47,42 @@ def on_device(device: str) -> AbstractContextManager[object]:
     return scope
 
 
-class Compiled:
-    """A function of tensors that may assign to `variables`. It returns arrays, and is compiled once per shape."""
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """Raises `MemoryError` where the back end says that its device is full."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__name__ != "ResourceExhaustedError" and "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        raise MemoryError("the device has too little memory. Lower batch_size or ensemble.") from None
 
-    def __init__(self, function: Callable[..., Any], variables: Sequence[Any] = ()) -> None:
-        self._function, self._variables = function, list(variables)
-        self._programs: dict[Hashable, _Program] = {}
+
+class Compiled:
+    """A pure function of tensors, compiled by XLA once per shape. A call does not wait for the device."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._programs: dict[Hashable, Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        # Each shape has its own program, since TensorFlow would treat the sizes as unknown after a second shape.
         shapes = tuple(tuple(leaf.shape) for leaf in tree.flatten(arguments))
         if shapes in self._programs:
-            return self._programs[shapes].predict_on_batch(arguments)
+            return self._programs[shapes](*arguments)
         return self._first_call(shapes, arguments)
 
     @untimed
     def _first_call(self, shapes: Hashable, arguments: Any) -> Any:
         """Compile the program. This is not timed, because every later model of this architecture reuses it."""
-        self._programs[shapes] = _Program(self._function, self._variables)
-        self._programs[shapes].compile(optimizer=None, jit_compile=True)
-        return self._programs[shapes].predict_on_batch(arguments)
+        self._programs[shapes] = _jit(self._function)
+        return self._programs[shapes](*arguments)
 
 
-class _Program(keras.Model):  # type: ignore[misc]
-    """Wraps a function as a model, because `predict_on_batch` is how Keras compiles on every back end."""
+def _jit(function: Callable[..., Any]) -> Any:
+    if keras.backend.backend() == "jax":
+        import jax
 
-    def __init__(self, function: Callable[..., Any], variables: list[Any]) -> None:
-        super().__init__(name="program", autocast=False)
-        self._function, self._state, self.built = function, variables, True
+        return jax.jit(function)
+    import tensorflow as tf
 
-    def call(self, arguments: Any) -> Any:
-        return self._function(*arguments)
+    return tf.function(function, autograph=False, jit_compile=True)

@@ -2,6 +2,7 @@
 
 import time
 import zipfile
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,25 @@ from .weights import Weights
 SECONDS_BETWEEN = 60.0
 
 
+@dataclass
+class Progress:
+    histories: list[History] = field(default_factory=list)
+    """One for each run that has started."""
+    together: int = 0
+    """How many of the last of them were in training."""
+    state: Weights = field(default_factory=dict)
+    """The weights of those, with the optimiser's variables."""
+
+    def take(self, run: int) -> tuple[list[History], Weights | None]:
+        """The histories to go on with from this run, and their state if they were in training. That is given once."""
+        finished = len(self.histories) - self.together
+        if run < finished:
+            return self.histories[run : run + 1], None
+        found, state = self.histories[run:], self.state or None
+        self.histories, self.together, self.state = [], 0, {}
+        return found, state
+
+
 class Checkpoint:
     def __init__(self, path: Path | None) -> None:
         self._path, self._due = path, time.monotonic() + SECONDS_BETWEEN
@@ -23,12 +43,12 @@ class Checkpoint:
     def due(self) -> bool:
         return self._path is not None and time.monotonic() >= self._due
 
-    def write(self, histories: list[History], state: Weights) -> None:
-        """Save the histories, and the engine's `state` at the end of the last one."""
+    def write(self, progress: Progress) -> None:
         assert self._path
         start = time.monotonic()
-        arrays: dict[str, Any] = {"runs": len(histories)} | {f"state:{name}": array for name, array in state.items()}
-        for run, history in enumerate(histories):
+        arrays: dict[str, Any] = {"runs": len(progress.histories), "together": progress.together}
+        arrays |= {f"state:{name}": array for name, array in progress.state.items()}
+        for run, history in enumerate(progress.histories):
             arrays |= {
                 f"loss:{run}": history.loss,
                 f"score:{run}": history.score,
@@ -41,10 +61,10 @@ class Checkpoint:
         # A large network on a slow disk still spends most of its time training.
         self._due = time.monotonic() + SECONDS_BETWEEN * max(1, (time.monotonic() - start) / 3)
 
-    def read(self) -> tuple[list[History], Weights]:
-        """The saved histories and the engine's state. Both are empty where the file is absent or damaged."""
+    def read(self) -> Progress:
+        """It is empty where the file is absent or damaged."""
         if self._path is None:
-            return [], {}
+            return Progress()
         for abandoned in self._path.parent.glob(f"{self._path.name}.*.partial"):
             abandoned.unlink(missing_ok=True)
         try:
@@ -58,13 +78,13 @@ class Checkpoint:
                 )
                 for run in range(arrays["runs"])
             ]
+            progress = Progress(histories, int(arrays["together"]))
         except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
-            return [], {}
-        state = {}
+            return Progress()
         for key, array in arrays.items():
             match key.split(":"):
                 case ["state", name]:
-                    state[name] = array
+                    progress.state[name] = array
                 case ["kept", run, epoch, name]:
                     histories[int(run)].kept.setdefault(int(epoch), {})[name] = array
-        return histories, state
+        return progress

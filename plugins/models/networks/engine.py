@@ -1,108 +1,139 @@
-"""An ensemble's weights on a device, and its compiled programs. Folds, members and trials share them."""
+"""An architecture's compiled programs. Folds, members and trials share them, and hold their own weights."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness import Edges
-
-from .backend import Compiled, Tensor, keras, ops
+from .backend import Compiled, Tensor, ops
 from .layers import Layers
+from .learner import Run
 from .loops import scan
 from .network import Network
 from .updates import SLOTS, Batch, Hyperparameters, Tensors, gradients, updated
-from .weights import Weights
+from .weights import Weights, initial
 
 _KEPT_ENGINES = 6
-_KEPT_VALUES = 50_000_000
 
 
 class Steps(NamedTuple):
-    """What differs between the steps of one call. Each array may be padded beyond `count`."""
+    """What differs between the steps of one call. Each array is steps x members x ..., and may have spare steps."""
 
-    count: Tensor
     rows: Tensor
-    """Steps x members x batch: positions in the features. A transductive network takes all subjects instead."""
+    """x batch: positions in the features. A transductive network takes all subjects instead."""
     present: Tensor
-    """Steps x batch x 1: 0 where a short batch is padded, and else 1."""
+    """x batch x 1: 0 where a short batch is padded, and else 1. A member with no subject skips the step."""
     keys: Tensor
     rates: Tensor
+    partners: Tensor
+    """x batch: the positions of the subjects that mixup blends in."""
+    blend: Tensor
+    """The partners' share."""
 
 
 class Engine:
+    """A state holds the weights and the optimiser's variables by name, each with the members as its first axis."""
+
     def __init__(self, network: Network, features: int, widths: tuple[int, ...], device: str) -> None:
         self._network, self._widths, self._device = network, widths, device
         self.weights = network.weights(features, sum(widths))
-        shapes = {weight.name: weight.shape for weight in self.weights}
-        for slot in SLOTS[network.optimizer]:
-            shapes |= {f"{weight.name}/{slot}": weight.shape for weight in self.weights if weight.learned}
-        self._variables = {
-            name: keras.Variable("zeros", (network.ensemble, *shape), "float32", trainable=False)
-            for name, shape in shapes.items()
-        }
-        self.size = network.ensemble * sum(int(np.prod(shape)) for shape in shapes.values())
-        variables = list(self._variables.values())
-        self._train = Compiled(self._steps, variables)
-        self._outputs = Compiled(self._forward, variables[: len(self.weights)])
+        self._train, self._outputs = Compiled(self._steps), Compiled(self._forward)
 
-    def load(self, state: Weights) -> None:
-        """Set the weights and the optimiser's variables. Those that `state` lacks start at zero."""
-        for name, variable in self._variables.items():
-            variable.assign(state[name] if name in state else ops.zeros(variable.shape))
+    def state(self, weights: Weights) -> Tensors:
+        """The `weights` on the device. The optimiser's variables that they lack start at zero."""
+        state = {name: ops.convert_to_tensor(array) for name, array in weights.items()}
+        for weight in self.weights:
+            for slot in SLOTS[self._network.optimizer] if weight.learned else ():
+                if f"{weight.name}/{slot}" not in state:
+                    state[f"{weight.name}/{slot}"] = ops.convert_to_tensor(np.zeros_like(weights[weight.name]))
+        return state
 
-    def read(self, with_optimizer: bool = False) -> Weights:
-        names = self._variables if with_optimizer else [weight.name for weight in self.weights]
-        return {name: ops.convert_to_numpy(self._variables[name]) for name in names}
+    def initial(self, runs: Sequence[Run]) -> Weights:
+        """New weights for each run's members, one run after another."""
+        drawn = [initial(self.weights, self._network.ensemble, run.generator()) for run in runs]
+        return {name: np.concatenate([one[name] for one in drawn]) for name in drawn[0]} if drawn[1:] else drawn[0]
+
+    def weights_of(self, state: Tensors) -> Tensors:
+        return {weight.name: state[weight.name] for weight in self.weights}
 
     def train(
-        self, features: Sequence[Tensor], observed: Tensor, steps: Steps, hyperparameters: Hyperparameters
-    ) -> float:
-        """Runs the steps, and returns the sum over their subjects of the loss."""
-        return float(self._train(tuple(features), observed, tuple(steps), tuple(hyperparameters)))
+        self,
+        state: Tensors,
+        features: Sequence[Tensor],
+        observed: Tensor,
+        steps: Steps,
+        count: int,
+        hyperparameters: Hyperparameters,
+    ) -> tuple[Tensors, Tensor]:
+        """The state after `count` steps, and 2 x members: the sum of the loss over subjects, and their number.
 
-    def outputs(self, *features: Tensor) -> Edges:
-        """The outputs without dropout, as members x subjects x outputs."""
-        return np.asarray(self._outputs(*features))
+        `observed` is runs x subjects x outputs. The call does not wait for the device.
+        """
+        arguments = tuple(features), observed, tuple(steps), np.array(count, np.int32), tuple(hyperparameters)
+        total, state = self._train(state, *arguments)
+        return state, total
 
-    def _forward(self, first: Tensor, *others: Tensor) -> Tensor:
-        weights = {weight.name: ops.copy(self._variables[weight.name].value) for weight in self.weights}
-        return self._network.forward(Layers(self._network, self._device, weights), first[None], *others)
+    def outputs(self, state: Tensors, features: Sequence[Tensor]) -> Tensor:
+        """Members x subjects x outputs, without dropout. Features that all members share have 1 for the first."""
+        return self._outputs(self.weights_of(state), tuple(features))
+
+    def _forward(self, weights: Tensors, features: Sequence[Tensor]) -> Tensor:
+        return self._network.forward(Layers(self._network, self._device, weights), *features)
 
     def _steps(
-        self, features: Sequence[Tensor], observed: Tensor, plan: Sequence[Tensor], numbers: Sequence[Tensor]
-    ) -> Tensor:
-        network, steps, hyperparameters = self._network, Steps(*plan), Hyperparameters(*numbers)
+        self,
+        start: Tensors,
+        features: Sequence[Tensor],
+        observed: Tensor,
+        steps: Sequence[Tensor],
+        count: Tensor,
+        numbers: Sequence[Tensor],
+    ) -> Any:
+        network, hyperparameters, runs = self._network, Hyperparameters(*numbers), observed.shape[0]
 
         def step(carried: tuple[Tensor, Tensors], planned: Sequence[Tensor]) -> tuple[Any, list[Tensor]]:
-            (total, state), (rows, *rest) = carried, planned
-            if network.traits.transductive:
-                inputs, targets = [features[0][None], *features[1:]], observed[None]
-            else:
-                *inputs, targets = (ops.take(x, rows, axis=0) for x in (*features, observed))
-            batch = Batch(inputs, targets, *rest)
-            weights = {weight.name: state[weight.name] for weight in self.weights}
-            loss, found = gradients(network, self._device, weights, self._widths, batch, hyperparameters)
-            after = dict(state)
+            (total, state), batch = carried, self._batch(features, observed, Steps(*planned))
+            loss, found = gradients(network, self._device, self.weights_of(state), self._widths, batch, hyperparameters)
+            after, subjects = dict(state), ops.sum(batch.present, axis=(1, 2))
             for weight in self.weights:
-                after |= updated(network, weight, state, found[weight.name], batch.rate, hyperparameters)
-            return (total + loss * ops.sum(batch.present), after), []
+                by_member = (-1, *[1] * len(weight.shape))
+                rate = ops.reshape(batch.rate, by_member)
+                for name, value in updated(network, weight, state, found[weight.name], rate, hyperparameters).items():
+                    # Only runs of different lengths have empty steps.
+                    after[name] = (
+                        ops.where(ops.reshape(subjects, by_member) > 0, value, state[name]) if runs > 1 else value
+                    )
+            return (total + ops.stack([loss * subjects, subjects]), after), []
 
-        start = ops.zeros(()), {name: ops.copy(variable.value) for name, variable in self._variables.items()}
-        (total, state), _ = scan(step, start, steps[1:], [], steps.count)
-        for name, variable in self._variables.items():
-            variable.assign(state[name])
-        return total
+        return scan(step, (ops.zeros((2, runs * network.ensemble)), dict(start)), tuple(steps), [], count)[0]
+
+    def _batch(self, features: Sequence[Tensor], observed: Tensor, step: Steps) -> Batch:
+        network, (runs, subjects, outputs) = self._network, observed.shape
+        if network.traits.transductive:
+            return Batch(features, ops.repeat(observed, network.ensemble, axis=0), step.present, step.keys, step.rates)
+        starts = np.repeat(np.arange(runs, dtype=np.int32) * subjects, network.ensemble)[:, None]
+
+        def taken(rows: Tensor) -> list[Tensor]:
+            targets = ops.take(ops.reshape(observed, (-1, outputs)), rows + starts, axis=0)
+            return [*(ops.take(x, rows, axis=0) for x in features), targets]
+
+        arrays = taken(step.rows)
+        if network.uses_mixup:
+            arrays = [
+                own + ops.reshape(step.blend, (-1, *[1] * (own.ndim - 1))) * (partner - own)
+                for own, partner in zip(arrays, taken(step.partners), strict=True)
+            ]
+        return Batch(arrays[:-1], arrays[-1], step.present, step.keys, step.rates)
 
 
 _engines: dict[Hashable, Engine] = {}
 
 
 def engine_for(network: Network, features: int, widths: tuple[int, ...], device: str) -> Engine:
-    """A recently used engine of this architecture, or else a new one. Load weights into it before using it."""
+    """A recently used engine of this architecture, or else a new one."""
     key = network.architecture, features, widths, device
-    engine = _engines.pop(key, None)
-    while len(_engines) >= _KEPT_ENGINES or sum(other.size for other in _engines.values()) > _KEPT_VALUES:
+    engine = _engines.pop(key, None) or Engine(network, features, widths, device)
+    while len(_engines) >= _KEPT_ENGINES:
         del _engines[next(iter(_engines))]
-    _engines[key] = engine or Engine(network, features, widths, device)
-    return _engines[key]
+    _engines[key] = engine
+    return engine

@@ -15,9 +15,6 @@ class LayerOptions(Protocol):
     """The options of a network that its layers read."""
 
     @property
-    def ensemble(self) -> int: ...
-
-    @property
     def negative_slope(self) -> float: ...
 
     @property
@@ -36,7 +33,7 @@ class Layers:
     weights: Mapping[str, Tensor]
     noise: Dropout | None = None
     present: Tensor | None = None
-    """Subjects x 1: 0 where a short batch is padded."""
+    """Members x subjects x 1: 0 where a short batch is padded."""
     statistics: dict[str, Tensor] = field(default_factory=dict)
     """What batch norm saw in this batch, under the names of its moving statistics."""
     _draws: int = 0
@@ -53,14 +50,14 @@ class Layers:
 
     def dropout(self, x: Tensor) -> Tensor:
         noise = self._draw()
-        return noise.apply(x, self.options.ensemble) if noise else x
+        return noise.apply(x) if noise else x
 
     def batch_norm(self, name: str, x: Tensor) -> Tensor:
         if not self.options.batch_norm:
             return x
         mean, variance = self._vector(f"{name}.mean"), self._vector(f"{name}.variance")
         if self.present is not None:
-            shares = self.present / ops.sum(self.present)
+            shares = self.present / ops.maximum(ops.sum(self.present, axis=1, keepdims=True), 1)
             mean = ops.sum(x * shares, axis=1, keepdims=True)
             variance = ops.sum(ops.square(x - mean) * shares, axis=1, keepdims=True)
             self.statistics |= {f"{name}.mean": mean[:, 0], f"{name}.variance": variance[:, 0]}

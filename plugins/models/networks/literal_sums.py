@@ -21,8 +21,8 @@ def literal_sums(
 
     `height` rows are made at once, and it divides the number of regions.
     """
-    u, v = (ops.transpose(arm, (0, 2, 3, 1)) for arm in (u, v))
-    u_codes, v_codes = (noise.salted(salt).codes(u.shape) if noise else ops.zeros(u.shape) for salt in (0, 1))
+    codes = [noise.salted(salt).codes(*u.shape[1:]) if noise else ops.zeros(u.shape) for salt in (0, 1)]
+    u, v, u_codes, v_codes = (ops.transpose(x, (0, 2, 3, 1)) for x in (u, v, *codes))
     return (
         _arm(u, v, rows, u_codes, v_codes, slope, noise, height),
         _arm(v, u, columns, v_codes, u_codes, slope, noise, height),

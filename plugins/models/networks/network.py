@@ -1,4 +1,4 @@
-"""The options that the three networks share, and what each must supply."""
+"""The options that the built-in networks share, and what each must supply."""
 
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from harness import Connectomes, Device, Edges, Model, Traits, Workload
+from harness import Connectomes, Device, Edges, Training, Traits, Workload
 
-from ..classes import Criterion
 from . import environment
+from .options import BatchSize, TrainedModel
 from .presets import presets
 from .weights import Weight
 
@@ -20,20 +20,18 @@ if TYPE_CHECKING:
 Preset = Literal["he2020-hcp", "he2020-ukb-sex", "he2020-ukb-age", "he2020-ukb-pairs", "he2020-ukb-fluid", "original"]
 Units = Annotated[int, Field(ge=1, le=100_000)]
 DropoutRate = Annotated[float, Field(ge=0, lt=1, description="The share of values that each dropout layer zeroes.")]
-LearningRate = Annotated[float, Field(gt=0, le=1e30, description="The rate at the first update.")]
 Penalty = Annotated[float, Field(ge=0, le=1e30, description="The factor of one layer's squared weights in the loss.")]
-Patience = Annotated[int, Field(ge=0, description="Stop after this many epochs without a better score. 0 never does.")]
 Space = Mapping[str, Mapping[str, object]]
 
 # These options need no new program: they reach it as inputs, through its weights, or not at all.
 _NOT_COMPILED = {
     "preset", "dropout", "l2", "weight_decay", "learning_rate", "decay", "step", "momentum", "epochs", "patience",
     "batch_size", "inputs", "validation_score", "smoothing", "inner_splits", "refit", "threshold", "graph",
-    "graph_share", "graph_neighbours", "layers", "depth",
+    "graph_share", "graph_neighbours", "layers", "depth", "final_learning_rate",
 }  # fmt: skip
 
 
-class Network(Model):
+class Network(TrainedModel):
     name: ClassVar[str]
     he2020_space: ClassVar[Space]
     """The ranges of He et al. (2020), Appendix A2."""
@@ -45,25 +43,8 @@ class Network(Model):
     batch_norm: bool = Field(False, description="Whether to normalise by each batch's mean and variance.")
     norm_momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of batch norm's statistics.")
     norm_epsilon: float = Field(1e-5, gt=0, description="Added to batch norm's variance.")
-    inputs: Literal["scaled", "centred", "raw"] = Field("scaled", description="How the edges are prepared.")
-    optimizer: Literal["adam", "sgd"] = Field("adam", description="Adam, or stochastic gradient descent.")
-    learning_rate: LearningRate = 5e-4
-    momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of SGD, or Adam's first beta.")
-    decay: float = Field(0, ge=0, description="The rate is divided by 1 + decay x updates.")
-    step: int = Field(0, ge=0, description="The rate falls tenfold after this many epochs, and after twice as many.")
-    weight_decay: float = Field(0, ge=0, le=1e30, description="This times each weight is added to its gradient.")
     l2: Penalty = 0
     l2_layer: int = Field(1, ge=1, description="The layer that `l2` applies to, counted from 1.")
-    epochs: int = Field(200, ge=1, le=1_000_000, description="The most passes over the training subjects.")
-    patience: Patience = 20
-    ensemble: int = Field(1, ge=1, le=1000, description="How many networks to train and average.")
-    validation_score: Literal["loss", "r-or-accuracy"] = Field("loss", description="What chooses the epoch.")
-    smoothing: int = Field(1, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
-    inner_splits: Literal["first", "all"] = Field("first", description="The splits that choose the epoch.")
-    refit: bool = Field(True, description="Whether to train again, on all training subjects, to the chosen epoch.")
-    threshold: Criterion | Literal["none"] = Field(
-        "balanced-accuracy", description='What the threshold between two classes is tuned for. "none" sets it to 0.5.'
-    )
 
     @model_validator(mode="before")
     @classmethod
@@ -94,6 +75,11 @@ class Network(Model):
         return {"relu": 0, "leaky-relu": self.slope, "linear": 1}[self.activation]
 
     @property
+    def uses_mixup(self) -> bool:
+        """Whether training blends each subject with another of its batch, in features and in targets."""
+        return False
+
+    @property
     def architecture(self) -> Hashable:
         """Networks with the same architecture share their compiled programs."""
         compiled = tuple(self.model_dump(exclude=_NOT_COMPILED).items())
@@ -111,6 +97,10 @@ class Network(Model):
         libraries = 600_000_000
         return libraries + 4 * (copies * self.ensemble * weights + self.working_values(workload))
 
+    def runs_at_once(self, training: Training, device: str) -> int:
+        """How many inner splits to train as members of one program. One keeps a CPU busy."""
+        return len(training.splits) if device == "gpu" else 1
+
     def find_device(self, device: Device) -> str:
         from .backend import find_device
 
@@ -123,7 +113,7 @@ class Network(Model):
 class BatchedNetwork(Network):
     """A network that sees each subject alone, and so can be trained in batches."""
 
-    batch_size: int = Field(64, ge=1, description="Subjects in each update.")
+    batch_size: BatchSize = 64
 
     def features(self, connectomes: Connectomes) -> Edges:
         """The network's input, with subjects as the first axis."""

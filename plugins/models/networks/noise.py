@@ -17,7 +17,7 @@ _ODD = np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
 @dataclass(frozen=True)
 class Dropout:
     key: Tensor
-    """A uint32 that no other step or layer has."""
+    """For each member, a uint32 that no other step or layer has."""
     threshold: Tensor
     """The rate x 2**32, as a uint32."""
     gain: Tensor
@@ -26,10 +26,10 @@ class Dropout:
     def salted(self, salt: int) -> "Dropout":
         return replace(self, key=self.key * _ODD[0] + np.uint32((salt + 1) * 0x9E3779B9 % 2**32))
 
-    def codes(self, shape: tuple[int, ...]) -> Tensor:
-        """Distinct random uint32s."""
+    def codes(self, *shape: int) -> Tensor:
+        """Random uint32s, as members x `shape`. They are distinct, and do not depend on the size of the first axis."""
         positions = ops.cast(ops.arange(math.prod(shape)), "uint32")
-        return ops.reshape(_scramble(ops.bitwise_xor(positions, self.key)), shape)
+        return ops.reshape(_scramble(ops.bitwise_xor(positions, self.key[:, None])), (self.key.shape[0], *shape))
 
     def mask(self, left: Tensor, right: Tensor) -> Tensor:
         """The gain or 0, for each element of the grid that two sets of `codes` broadcast to.
@@ -39,10 +39,10 @@ class Dropout:
         kept = _fold(ops.bitwise_xor(left, right) * _ODD[0], 15) * _ODD[1] >= self.threshold
         return ops.where(kept, self.gain, 0.0)
 
-    def apply(self, x: Tensor, members: int) -> Tensor:
+    def apply(self, x: Tensor) -> Tensor:
         """To members x subjects x units. An `x` that all members share may have 1 for the first."""
         _, subjects, units = x.shape
-        return x * self.mask(self.codes((members, subjects, 1)), self.salted(1).codes((units,)))
+        return x * self.mask(self.codes(subjects, 1), self.salted(1).codes(1, units))
 
 
 def _scramble(x: Tensor) -> Tensor:

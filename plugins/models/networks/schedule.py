@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from harness import Edges
+from harness import Edges, Floats
 
-from .network import Network
-from .updates import ADAM_BETA
+from .options import TrainedModel
+
+ADAM_BETA = 0.999
 
 
 def padded(count: int) -> int:
@@ -14,12 +15,17 @@ def padded(count: int) -> int:
     return -(-count // unit) * unit
 
 
-def rates(network: Network, epoch: int, steps: int) -> Edges:
+def rates(options: TrainedModel, epoch: int, steps: int) -> Floats:
     """The learning rate of each step of an `epoch`, which is counted from 0."""
-    done = epoch * steps + np.arange(steps)
-    rate = network.learning_rate / (1 + network.decay * done)
-    if network.step:
-        rate /= 10 ** min(epoch // network.step, 2)
-    if network.optimizer == "adam":
-        rate *= np.sqrt(1 - ADAM_BETA ** (done + 1)) / (1 - network.momentum ** (done + 1))
+    done, first, last = epoch * steps + np.arange(steps), options.learning_rate, options.final_learning_rate
+    rate = first if last is None else last + (first - last) * (1 + np.cos(np.pi * done / (options.epochs * steps))) / 2
+    falls = min(epoch // options.step, 2) if options.step else 0
+    return np.asarray(rate / (1 + options.decay * done) / 10**falls)
+
+
+def update_rates(options: TrainedModel, epoch: int, steps: int) -> Edges:
+    """The same as our own updates take them, with Adam's correction for bias."""
+    rate, number = rates(options, epoch, steps), epoch * steps + np.arange(1, steps + 1)
+    if options.optimizer == "adam":
+        rate *= np.sqrt(1 - ADAM_BETA**number) / (1 - options.momentum**number)
     return rate.astype(np.float32)

@@ -1,20 +1,24 @@
 """Training on a graph of all subjects at once, with the loss masked to the training subjects: GCNN."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from harness import Connectomes, Edges, Indices, InputError, Predictions, Predictor, Training
+from harness import Connectomes, Edges, InputError, Predictions, Predictor, Training
 
-from .backend import find_device, on_device, ops
+from .backend import Tensor, find_device, memory_errors, on_device, ops
 from .engine import Engine, Steps, engine_for
 from .heads import Heads
+from .learner import Run, Session
 from .network import Network
 from .scaling import Scaling
-from .schedule import rates
+from .schedule import update_rates
+from .session import EngineSession
 from .trainer import TrainedEnsemble, Trainer
-from .updates import Hyperparameters
+from .updates import Tensors
+from .weights import Weights
 
 
 def fit(network: Network, training: Training, laplacian: Callable[[Edges], Edges]) -> Predictor:
@@ -30,35 +34,51 @@ def fit(network: Network, training: Training, laplacian: Callable[[Edges], Edges
     with on_device(device):
         engine = engine_for(network, connectomes.edge_count, widths, device)
         graph = ops.convert_to_tensor(laplacian(edges))
-        scaled = ops.convert_to_tensor(Scaling.estimate(connectomes[training.final], network.inputs).apply(edges))
+        scaling = Scaling.estimate(connectomes[training.final], network.inputs)
+        features = ops.convert_to_tensor(scaling.apply(edges)[None]), graph
         del edges
-        trained = Trainer(network, training, engine, WholeGraph(network, engine, scaled, graph)).train()
-        engine.load(trained.weights)
-        return GraphPredictor(nodes, engine.outputs(scaled, graph), trained, device)
+        learner = GraphLearner(network, engine, features, network.runs_at_once(training, device))
+        trained = Trainer(network, training, learner).train()
+        return GraphPredictor(nodes, np.asarray(engine.outputs(trained.weights, features)), trained, device)
+
+
+@dataclass(frozen=True, eq=False)
+class GraphLearner:
+    network: Network
+    engine: Engine
+    features: Sequence[Tensor]
+    """1 x subjects x edges, and the graph's Laplacian."""
+    at_once: int
+
+    def start(self, runs: Sequence[Run], resumed: Weights | None) -> Session:
+        with memory_errors():
+            state = self.engine.state(resumed or self.engine.initial(runs))
+            return EngineSession(self.network, self.engine, runs, WholeGraph(self, runs), state)
 
 
 class WholeGraph:
     """Supplies all subjects and their graph at once, so an epoch is one step."""
 
-    def __init__(self, network: Network, engine: Engine, edges: Edges, laplacian: Edges) -> None:
-        self._network, self._engine, self._features = network, engine, (edges, laplacian)
+    def __init__(self, learner: GraphLearner, runs: Sequence[Run]) -> None:
+        self._network, self._engine, self.features, self._runs = learner.network, learner.engine, learner.features, runs
+        self._nodes = self.features[0].shape[1]
+        masked = np.full((len(runs), self._nodes, runs[0].observed.shape[1]), np.nan, np.float32)
+        for own, run in zip(masked, runs, strict=True):
+            own[run.subjects] = run.observed[run.subjects]
+        self.observed = ops.convert_to_tensor(masked)
+        self._everyone = ops.ones((1, len(runs) * self._network.ensemble, self._nodes, 1))
 
-    def epoch_trainer(self, subjects: Indices, observed: Edges) -> Callable[[int, np.random.Generator], float]:
-        nodes: int = self._features[0].shape[0]
-        masked = np.full((nodes, observed.shape[1]), np.nan, np.float32)
-        masked[subjects] = observed[subjects]
-        targets, everyone = ops.convert_to_tensor(masked), ops.ones((1, nodes, 1))
-        hyperparameters = Hyperparameters(*map(ops.convert_to_tensor, Hyperparameters.of(self._network)))
+    def calls(self, epoch: int) -> Iterator[tuple[Steps, int]]:
+        members = self._network.ensemble
+        keys = np.hstack(
+            [run.generator(epoch).integers(2**32, size=(1, members), dtype=np.uint32) for run in self._runs]
+        )
+        rates, unused = np.full(keys.shape, update_rates(self._network, epoch, 1)), self._everyone
+        yield Steps(unused, self._everyone, keys, rates, unused, unused), 1
 
-        def train_epoch(epoch: int, generator: np.random.Generator) -> float:
-            key, one = generator.integers(2**32, size=1, dtype=np.uint32), np.array(1, np.int32)
-            plan = Steps(one, one[None], everyone, key, rates(self._network, epoch, 1))
-            return self._engine.train(self._features, targets, plan, hyperparameters) / nodes
-
-        return train_epoch
-
-    def validator(self, subjects: Indices) -> Callable[[], Edges]:
-        return lambda: self._engine.outputs(*self._features)[:, subjects]
+    def validate(self, state: Tensors) -> list[Edges]:
+        outputs = np.split(np.asarray(self._engine.outputs(state, self.features)), len(self._runs))
+        return [own[:, run.validation] for own, run in zip(outputs, self._runs, strict=True)]
 
 
 class GraphPredictor(Predictor):

@@ -12,12 +12,12 @@ from .backend import Tensor, ops
 from .layers import Layers
 from .network import Network
 from .noise import Dropout
+from .schedule import ADAM_BETA
 from .weights import Weight
 
 Tensors = dict[str, Tensor]
 
 SLOTS = {"sgd": ("velocity",), "adam": ("velocity", "square")}
-ADAM_BETA = 0.999
 _ADAM_EPSILON = 1e-7
 
 
@@ -41,9 +41,10 @@ class Batch(NamedTuple):
     observed: Tensor
     """Members x subjects x outputs, NaN where missing."""
     present: Tensor
-    """Subjects x 1: 0 where a short batch is padded."""
+    """Members x subjects x 1: 0 where a short batch is padded."""
     key: Tensor
     rate: Tensor
+    """Each member has one key and one rate."""
 
 
 def loss(outputs: Tensor, observed: Tensor, present: Tensor, widths: Sequence[int]) -> Tensor:
@@ -67,20 +68,20 @@ def gradients(
     batch: Batch,
     hyperparameters: Hyperparameters,
 ) -> tuple[Tensor, Tensors]:
-    """The members' mean loss, and each weight's gradient. A moving statistic has the batch's value in its place."""
+    """Each member's loss, and each weight's gradient. A moving statistic has the batch's value in its place."""
     noise = (
         Dropout(batch.key, hyperparameters.dropout_threshold, hyperparameters.dropout_gain) if network.dropout else None
     )
 
     def objective(weights: Tensors, probe: Tensor) -> Tensor:
         layers = Layers(network, device, weights, noise, batch.present)
-        total = ops.sum(loss(network.forward(layers, *batch.features), batch.observed, batch.present, widths))
+        losses = loss(network.forward(layers, *batch.features), batch.observed, batch.present, widths)
         # `ops.grad` returns only gradients, so each other result is made the gradient of something.
         carried = [ops.sum(weights[name] * ops.stop_gradient(seen)) for name, seen in layers.statistics.items()]
-        return sum(carried, total + probe * ops.stop_gradient(total))
+        return sum(carried, ops.sum(losses + probe * ops.stop_gradient(losses)))
 
-    found, total = ops.grad(objective, argnums=(0, 1))(weights, ops.zeros(()))
-    return total / network.ensemble, found
+    found, losses = ops.grad(objective, argnums=(0, 1))(weights, ops.zeros(batch.key.shape))
+    return losses, found
 
 
 def updated(

@@ -6,11 +6,13 @@ import pytest
 MEMBERS, SUBJECTS, CHANNELS, FILTERS = 2, 3, 2, 3
 
 
-def dropout(rate, key=7):
+def dropout(rate, key=(7, 99)):
     from harness_plugins.models.networks.backend import ops
     from harness_plugins.models.networks.noise import Dropout
 
-    return Dropout(*map(ops.convert_to_tensor, (np.uint32(key), np.uint32(rate * 2**32), np.float32(1 / (1 - rate)))))
+    return Dropout(
+        *map(ops.convert_to_tensor, (np.array(key, np.uint32), np.uint32(rate * 2**32), np.float32(1 / (1 - rate))))
+    )
 
 
 def literal(u, v, rows, columns, above, slope, mask):
@@ -46,9 +48,8 @@ def test_crosses_over_edges_equal_their_definition(monkeypatch, regions, slope, 
     above = generator.standard_normal((2, MEMBERS, SUBJECTS, regions, FILTERS), np.float32)
     noise, mask = dropout(rate) if rate else None, 1
     if noise:
-        shape = MEMBERS, regions, CHANNELS, SUBJECTS
-        mask = noise.mask(noise.salted(0).codes(shape)[:, :, None], noise.salted(1).codes(shape)[:, None])
-        mask = np.asarray(mask).transpose(0, 4, 1, 2, 3)
+        left, right = (noise.salted(salt).codes(SUBJECTS, regions, CHANNELS) for salt in (0, 1))
+        mask = np.asarray(noise.mask(left[:, :, :, None], right[:, :, None]))
         assert 0.3 < np.mean(mask == 0) < 0.5
 
     def arms(u, v, rows, columns):
@@ -81,8 +82,8 @@ def test_clenshaw_equals_the_polynomials_of_the_eigenvalues(degree):
 @pytest.mark.parametrize("rate", [0.00275, 0.5, 0.776])
 def test_dropout_is_independent_draws_at_the_rate_and_keeps_the_mean(rate):
     ones = np.ones((1, 500, 800), np.float32)
-    masks = np.asarray(dropout(rate).apply(ones, members=2))
-    others = [np.asarray(noise.apply(ones, members=1))[0] for noise in (dropout(rate, key=8), dropout(rate).salted(1))]
+    masks = np.asarray(dropout(rate, key=(7, 2**31 + 5)).apply(ones))
+    others = [np.asarray(noise.apply(ones))[0] for noise in (dropout(rate, key=[2**20]), dropout(rate).salted(1))]
     np.testing.assert_allclose(np.unique(masks), [0, 1 / (1 - rate)], rtol=1e-6)
     z, *rest = (((mask == 0) - rate) / np.sqrt(rate * (1 - rate)) for mask in (*masks, *others))
     corners = z[::2, ::2] * z[1::2, ::2] * z[::2, 1::2] * z[1::2, 1::2]

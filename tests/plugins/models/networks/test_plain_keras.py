@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import Connectomes
+from harness import Connectomes, Target, Training
 from harness_plugins.models.brainnetcnn import BrainNetCNN
 from harness_plugins.models.fnn import FNN
 from harness_plugins.models.gcnn import GCNN
@@ -24,7 +24,7 @@ NETWORKS = {
 
 
 class InOrder:
-    """Stands in for the generator, so that both sides see the same batches."""
+    """Stands in for a run's generator, so that both sides see the same batches."""
 
     def permuted(self, rows, axis):
         return rows
@@ -34,37 +34,39 @@ class InOrder:
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_outputs_losses_and_updates_equal_plain_keras(name):
-    from harness_plugins.models.networks import backend, batched, engine, scaling, transductive
+def test_outputs_losses_and_updates_equal_plain_keras(name, monkeypatch):
+    from harness_plugins.models.networks import backend, batched, engine, inputs, learner, transductive
     from perf.baselines import networks as plain
 
     # Batches of 8, 8 and 5.
-    network = NETWORKS[name].model_copy(update={"dropout": 0, "batch_size": 8})
+    network = NETWORKS[name].model_copy(update={"dropout": 0, "batch_size": 8, "inputs": "raw"})
     generator, everyone = np.random.default_rng(0), np.arange(SUBJECTS)
     edges = generator.standard_normal((SUBJECTS, EDGES), np.float32) / 3
     observed = generator.standard_normal((SUBJECTS, OUTPUTS), np.float32)
     start = initial(network.weights(EDGES, OUTPUTS), network.ensemble, generator)
-    ours = engine.engine_for(network, EDGES, (1,) * OUTPUTS, "cpu")
-    ours.load(start)
     if network.traits.transductive:
         laplacian, train, size = network.laplacian(edges), everyone[:15], SUBJECTS
-        feed = transductive.WholeGraph(network, ours, *map(backend.ops.convert_to_tensor, (edges, laplacian)))
+        features = list(map(backend.ops.convert_to_tensor, (edges[None], laplacian)))
+        ours = transductive.GraphLearner(network, engine.engine_for(network, EDGES, (1,) * OUTPUTS, "cpu"), features, 1)
     else:
-        laplacian, train, size, subjects = None, everyone, 8, Connectomes.of(edges)
-        feed = batched.Batches(network, ours, subjects, scaling.Scaling.estimate(subjects, "raw"))
-    learn = feed.epoch_trainer(train, observed)
-    losses = [learn(epoch, InOrder()) for epoch in range(3)]
+        laplacian, train, size, targets = None, everyone, 8, tuple(map(Target, "abc"))
+        training = Training(Connectomes.of(edges), targets, observed, (), everyone, everyone, 0)
+        ours = batched.BatchedLearner(inputs.Inputs.estimate(network, training), training, "cpu")
+    monkeypatch.setattr(learner.Run, "generator", lambda *_: InOrder())
+    session = ours.start([learner.Run(train, observed, everyone, (0,))], start)
+    results = [session.train(epoch)[0] for epoch in range(3)]
+    losses = [result.loss for result in results]
 
     theirs = plain.with_weights(plain.build(network, REGIONS, OUTPUTS, laplacian), network, start, member=-1)
     x, shares = plain.inputs(network, edges, REGIONS), np.isin(everyone, train) * SUBJECTS / len(train)
     history = plain.compiled(theirs, network, -(-SUBJECTS // size)).fit(
         x, observed, sample_weight=shares, batch_size=size, epochs=3, shuffle=False, verbose=0
     )
-    weights = ours.read()
+    weights = {key: np.asarray(array) for key, array in session.read().items()}
     assert weights.keys() == plain.variables(theirs).keys()
     for key, variable in plain.variables(theirs).items():
         arranged = plain.arranged(network, weights[key][-1], variable.shape)
         np.testing.assert_allclose(arranged, variable.numpy(), atol=3e-5, err_msg=key)
-    np.testing.assert_allclose(feed.validator(everyone)()[-1], np.asarray(theirs(x)), atol=1e-4)
+    np.testing.assert_allclose(results[-1].outputs[-1], np.asarray(theirs(x)), atol=1e-4)
     if not (network.l2 or network.weight_decay or network.ensemble > 1):
         np.testing.assert_allclose(losses, history.history["loss"], rtol=1e-4)

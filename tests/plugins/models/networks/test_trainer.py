@@ -13,6 +13,7 @@ from harness_plugins.models.fnn import FNN
 from harness_plugins.models.gcnn import GCNN
 from harness_plugins.models.networks import checkpoints
 from harness_plugins.models.networks.history import smoothed
+from harness_plugins.models.networks.network import Network
 
 QUICK = {"epochs": 40, "learning_rate": 0.03, "dropout": 0.1, "ensemble": 2}
 NETWORKS = [
@@ -110,6 +111,45 @@ def test_the_epoch_comes_from_the_inner_splits_and_the_refit_sees_all(folds):
         assert np.array_equal(one[:, 0], two[:, 0]) != refit
 
 
+@each_network
+def test_inner_splits_trained_together_give_what_they_give_one_by_one(network, folds, monkeypatch):
+    # The splits need four, three and two batches, so the shorter ones have empty steps.
+    splits = tuple(
+        replace(split, train=split.train[:count]) for split, count in zip(folds.splits, (48, 33, 20), strict=True)
+    )
+    network = network.model_copy(update={"inner_splits": "all", "batch_size": 15, "epochs": 8, "patience": 3})
+    training, reports = replace(folds, splits=splits), []
+    apart = network.fit(training)
+    monkeypatch.setattr(Network, "runs_at_once", lambda *_: 3)
+    together = network.fit(replace(training, report=reports.append))
+    assert sum(epoch.number == 1 for epoch in reports) == 2
+    assert together.chosen == apart.chosen
+    np.testing.assert_allclose(together.curves[0].validation, apart.curves[0].validation, rtol=1e-4)
+    np.testing.assert_allclose(together.curves[0].loss, apart.curves[0].loss, rtol=1e-4)
+    np.testing.assert_allclose(*(one.predict(folds.unlabelled).values for one in (together, apart)), rtol=1e-5)
+
+
+def test_a_full_device_gets_fewer_inner_splits_at_once_and_the_same_result(folds, monkeypatch):
+    from harness_plugins.models.networks.engine import Engine
+
+    network, train, room, seen = fnn(inner_splits="all", epochs=4), Engine.train, 2, []
+
+    def limited(self, state, *arguments):
+        seen.append(members := len(state["output.bias"]))
+        if members > room:
+            raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 1 bytes.")
+        return train(self, state, *arguments)
+
+    expected = predict(network, folds)
+    monkeypatch.setattr(Network, "runs_at_once", lambda *_: 3)
+    monkeypatch.setattr(Engine, "train", limited)
+    np.testing.assert_array_equal(predict(network, folds), expected)
+    assert seen[:2] == [6, 2]
+    room = 1
+    with pytest.raises(MemoryError, match="Lower batch_size or ensemble"):
+        network.fit(folds)
+
+
 def test_a_pruned_trial_stops_with_what_it_has_learned(holdout):
     reports = []
     fitted = fnn().fit(replace(holdout, report=lambda epoch: reports.append(epoch) or epoch.number == 4))
@@ -178,11 +218,11 @@ def test_a_last_batch_of_one_and_a_batch_larger_than_the_training_set_work(holdo
 
 
 def test_a_short_last_batch_gives_the_same_whether_it_is_padded_or_apart(holdout, monkeypatch):
-    from harness_plugins.models.networks import batched
+    from harness_plugins.models.networks import batches
 
     network = fnn(batch_size=47, epochs=3, ensemble=1)
     padded = predict(network, holdout)
-    monkeypatch.setattr(batched, "_COSTLY_BATCH_VALUES", 0)
+    monkeypatch.setattr(batches, "_COSTLY_BATCH_VALUES", 0)
     np.testing.assert_allclose(predict(network, holdout), padded, atol=1e-3)
 
 
@@ -205,7 +245,7 @@ def test_folds_and_trials_compile_nothing_more_and_memory_does_not_grow(holdout,
     from harness_plugins.models.networks import backend
 
     predict(fnn(), holdout)
-    monkeypatch.setattr(backend, "_Program", None)
+    monkeypatch.setattr(backend, "_jit", None)
     sizes = []
     for number in range(100 if thorough else 20):
         split = InnerSplit(np.arange(48 - number % 5), np.arange(50, 64))

@@ -1,0 +1,39 @@
+"""The options of the one trainer, which the built-in networks and users' own share."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harness import Model
+
+from ..classes import Criterion
+
+LearningRate = Annotated[float, Field(gt=0, le=1e30, description="The rate at the first update.")]
+Patience = Annotated[int, Field(ge=0, description="Stop after this many epochs without a better score. 0 never does.")]
+Epochs = Annotated[int, Field(ge=1, le=1_000_000, description="The most passes over the training subjects.")]
+BatchSize = Annotated[int, Field(ge=1, description="Subjects in each update.")]
+
+
+class TrainedModel(Model):
+    """A model that `Trainer` trains in epochs."""
+
+    inputs: Literal["scaled", "centred", "raw"] = Field("scaled", description="How the edges are prepared.")
+    optimizer: Literal["adam", "sgd"] = Field("adam", description="Adam, or stochastic gradient descent.")
+    learning_rate: LearningRate = 5e-4
+    final_learning_rate: float | None = Field(
+        None, ge=0, le=1e30, description="The rate falls along a cosine, and reaches this at the end of `epochs`."
+    )
+    momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of SGD, or Adam's first beta.")
+    decay: float = Field(0, ge=0, description="The rate is divided by 1 + decay x updates.")
+    step: int = Field(0, ge=0, description="The rate falls tenfold after this many epochs, and after twice as many.")
+    weight_decay: float = Field(0, ge=0, le=1e30, description="This times each weight is added to its gradient.")
+    epochs: Epochs = 200
+    patience: Patience = 20
+    ensemble: int = Field(1, ge=1, le=1000, description="How many networks to train and average.")
+    validation_score: Literal["loss", "r-or-accuracy"] = Field("loss", description="What chooses the epoch.")
+    smoothing: int = Field(1, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
+    inner_splits: Literal["first", "all"] = Field("first", description="The splits that choose the epoch.")
+    refit: bool = Field(True, description="Whether to train again, on all training subjects, to the chosen epoch.")
+    threshold: Criterion | Literal["none"] = Field(
+        "balanced-accuracy", description='What the threshold between two classes is tuned for. "none" sets it to 0.5.'
+    )
