@@ -11,6 +11,7 @@ from .interface.faults import Faults, InputError, listing, suggest
 from .interface.hooks import Factories, hookimpl
 from .interface.identifiers import match_subjects, subject_key
 from .interface.limits import check_memory, check_shape
+from .interface.machine import gpu_memory
 from .interface.metrics import Comparator, Contrast, Estimate, Evidence, IntervalMethod, Metric, Scored
 from .interface.missing import missing_patterns
 from .interface.models import (
@@ -43,7 +44,7 @@ __all__ = [
     "InputError", "IntervalMethod", "Mask", "Metric", "Model", "OneOrMore", "Options", "OuterFold", "Predictions",
     "Predictor", "Request", "Scored", "Split", "SplitSubjects", "SplitSummary", "State", "Table", "Target", "Training",
     "Traits", "Transform", "Verdict", "Verification", "VerificationError", "Workload", "WrittenNumber", "bench",
-    "check_memory", "check_shape", "estimator", "evaluate", "hookimpl", "in_threads", "listing", "match_subjects",
-    "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects", "read_table", "reading",
-    "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
+    "check_memory", "check_shape", "estimator", "evaluate", "gpu_memory", "hookimpl", "in_threads", "listing",
+    "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects", "read_table",
+    "reading", "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
 ]  # fmt: skip

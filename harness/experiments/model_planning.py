@@ -62,7 +62,7 @@ def plan_model(
     try:
         codings = tuple(_coding(sample, column, config.traits) for column in config.traits.columns)
         with contextlib.nullcontext() if fits_here else for_another_machine():
-            memory = max(_memory(extreme, sample, views, len(taken)) for extreme in config.extremes()) if taken else 0
+            needs = [_memory(extreme, sample, views, len(taken)) for extreme in config.extremes() if taken]
     except InputError as error:
         raise InputError(*(f'the model "{config.name}": {fault}' for fault in error.faults), key="models") from error
     model = BenchmarkModel(
@@ -75,7 +75,8 @@ def plan_model(
         codings=codings,
         covariates=encode(codings, [sample.columns[coding.column] for coding in codings], len(sample)),
         seed=seed,
-        memory=memory,
+        memory=max((own for own, _ in needs), default=0),
+        gpu_memory=max((on_gpu for _, on_gpu in needs), default=0),
         members=tuple(
             plan_model(
                 benchmark, table, one, sample, metrics, seed, fits_here=fits_here, part_of=part_of or config.name
@@ -164,8 +165,11 @@ def _coding(sample: Sample, name: str, traits: Traits) -> Coding:
     return Coding.of(replace(column, declared="class"))
 
 
-def _memory(config: ModelConfig, sample: Sample, views: Sequence[SampleView], targets: int) -> int:
-    """The bytes of one fit. It also follows each view through the transforms, to refuse what cannot be supplied."""
+def _memory(config: ModelConfig, sample: Sample, views: Sequence[SampleView], targets: int) -> tuple[int, int]:
+    """The bytes of one fit, in memory and on a GPU.
+
+    It also follows each view through the transforms, to refuse what cannot be supplied.
+    """
     model, transforms = config.make_model(), config.make_transforms()
     if model.traits.timeseries and sample.residualize_edges:
         raise InputError(
@@ -197,4 +201,4 @@ def _memory(config: ModelConfig, sample: Sample, views: Sequence[SampleView], ta
         views=len(views),
         volumes=max(view.volumes for view in views) if config.traits.timeseries else 0,
     )
-    return model.memory(workload) + features
+    return model.memory(workload) + features, model.gpu_memory(workload) if model.traits.uses_device else 0

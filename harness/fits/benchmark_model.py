@@ -29,6 +29,8 @@ class BenchmarkModel:
     """The benchmarks file's."""
     memory: int
     """The bytes of one fit, beyond its views' files."""
+    gpu_memory: int = 0
+    """The bytes that one fit can use on a GPU."""
     members: tuple["BenchmarkModel", ...] = ()
     """The models whose predictions it combines."""
     part_of: str = ""

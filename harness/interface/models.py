@@ -328,6 +328,10 @@ class Model(Options):
         """
         return 12 * workload.subjects * workload.edges
 
+    def gpu_memory(self, workload: Workload) -> int:
+        """Estimate the bytes that a fit can use on a GPU. Fits share a GPU as long as their estimates fit on it."""
+        return 2 * 10**9 + self.memory(workload)
+
     def find_device(self, device: Device) -> str:
         """Return the name of the device that a fit would use when the user asks for `device`.
 

@@ -9,7 +9,7 @@ from ..fits.job import Job
 from ..fits.model_config import ModelConfig
 from ..fits.outcome import Failure, Outcome
 from ..interface.limits import WORKER_BYTES, memory_limit
-from ..interface.machine import given_cores, visible_gpus
+from ..interface.machine import given_cores, gpu_memory, visible_gpus
 from ..interface.models import Device
 from ..registry.sources import Project
 from . import worker_tasks
@@ -17,7 +17,8 @@ from .memory import FitMemory, total_bytes
 from .queues import FitQueue, FitQueues, QueuedFit
 from .worker import Worker, gpus_for
 
-_WORKERS_PER_GPU = 2
+_WORKERS_PER_GPU = 4
+"""So that some use the GPU while others compile. Where its memory is not known, two share it."""
 
 
 @dataclass(eq=False)
@@ -29,6 +30,8 @@ class _Place:
     last: QueuedFit | None = None
     threads: int = 0
     memory: FitMemory = field(default_factory=lambda: FitMemory(WORKER_BYTES, {}))
+    gpu_share: float = 0
+    """The largest share of its GPU that a fit has taken. The libraries keep it until the process ends."""
 
     @property
     def on_gpu(self) -> bool:
@@ -67,7 +70,7 @@ class LocalPool:
         first = max(configs, key=lambda config: config.traits.shares_work)
         count = 1 if first.traits.shares_work else min(2, self._cpu_workers)
         for _ in range(count):
-            self._new_place(on_gpu=False).worker.warm_up(first, self._cores // count)
+            self._new_place(self._gpus).worker.warm_up(first, self._cores // count)
 
     def free_threads(self, queue: FitQueue, queues: FitQueues) -> int:
         busy = [place for place in self._places if place.last in queues.running]
@@ -89,8 +92,13 @@ class LocalPool:
         if place.holds_shared_work and not queued.queue.shares_work and place.memory.own > 2 * WORKER_BYTES:
             place.worker.end_process()  # The shared work would stay in memory, beside that of this fit.
         place.last, place.threads, place.memory = queued, threads, FitMemory.of(queued.model)
-        # An idle worker still holds the features of its last fit.
+        place.gpu_share = max(place.gpu_share, _gpu_share(queued))
+        # An idle worker still holds the features of its last fit, and its share of a GPU.
         others = [other for other in idle if other is not place]
+        for other in others:
+            if other.gpu == place.gpu and other.gpu_share and self._gpu_taken(place.gpu, self._places) > 1:
+                other.worker.end_process()
+                other.gpu_share = 0
         while others and total_bytes(one.memory for one in self._places) > memory_limit():
             self._places.remove(other := others.pop())
             other.worker.close()
@@ -110,6 +118,8 @@ class LocalPool:
         workers = (self._gpu_workers if queue.on_gpu else self._cpu_workers) - len(rivals)
         if not workers or (queue.shares_work and any(place.holds_shared_work for place in rivals)):
             return 0
+        if queue.on_gpu and min(self._gpu_taken(gpu, rivals) for gpu in self._gpus) + _gpu_share(queue.first) > 1:
+            return 0
         needed = FitMemory.of(queue.first.model)
         left = memory_limit() - total_bytes([needed, *(place.memory for place in busy)])
         return max(0 if busy else 1, min(workers, 1 + left // needed.own))
@@ -117,19 +127,34 @@ class LocalPool:
     def _choose_place(self, queued: QueuedFit, idle: Sequence[_Place]) -> _Place:
         on_gpu = queued.queue.on_gpu
         suitable = [place for place in idle if place.can_serve(on_gpu)]
-        if on_gpu and not queued.queue.shares_work:
-            # So that no GPU is given a second fit while another has none.
-            busy = [place.gpu for place in self._places if place.on_gpu and place not in idle]
-            fewest = min(map(busy.count, self._gpus))
-            if not (suitable := [place for place in suitable if busy.count(place.gpu) == fewest]):
-                return self._new_place(on_gpu)
-        return max(suitable, key=lambda place: place.similarity(queued)) if suitable else self._new_place(on_gpu)
+        if on_gpu:
+            busy = [place for place in self._places if place not in idle]
+            taken = {gpu: self._gpu_taken(gpu, busy) for gpu in self._gpus}
+            # So that no GPU is given a second fit while another has none. Shared work stays where it is, if it can.
+            most = 1 - _gpu_share(queued) if queued.queue.shares_work else min(taken.values())
+            suitable = [
+                place for place in suitable if taken[place.gpu] <= most and taken[place.gpu] + place.gpu_share <= 1
+            ]
+            if not suitable:
+                return self._new_place([min(taken, key=taken.__getitem__)])
+        return max(suitable, key=lambda place: place.similarity(queued)) if suitable else self._new_place(self._gpus)
 
-    def _new_place(self, on_gpu: bool) -> _Place:
-        taken = [place.gpu for place in self._places if place.can_serve(on_gpu)]
-        gpu = min(self._gpus, key=taken.count)
+    def _new_place(self, gpus: Sequence[str | None]) -> _Place:
+        gpu = min(gpus, key=[place.gpu for place in self._places if not place.on_gpu].count)
         self._places.append(place := _Place(Worker(self._project, gpu), gpu))
         return place
+
+    @staticmethod
+    def _gpu_taken(gpu: str | None, places: Sequence[_Place]) -> float:
+        return sum(place.gpu_share for place in places if place.gpu == gpu)
+
+
+def _gpu_share(queued: QueuedFit) -> float:
+    """The share of one GPU that the fit is given. One that could use more than all of it runs alone."""
+    if not queued.queue.on_gpu:
+        return 0
+    whole = gpu_memory()
+    return min(1, max(1 / _WORKERS_PER_GPU, queued.model.gpu_memory / whole)) if whole else 0.5
 
 
 def _competing_fits(queue: FitQueue, queues: FitQueues) -> int:

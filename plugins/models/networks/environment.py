@@ -1,6 +1,7 @@
 """Which back end Keras will use, known without importing it."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from importlib import metadata, util
 
@@ -44,14 +45,34 @@ def prepare() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Otherwise JAX tries to start the hidden GPU.
-    _set_xla_flag("xla_gpu_deterministic_ops", "true")
+    if os.environ.get("CUDA_VISIBLE_DEVICES"):
+        _keep_programs()
+    _set_flag("XLA_FLAGS", "xla_gpu_deterministic_ops", "true")
     if _versioned(backend_name()).startswith(_WITH_YNNPACK):
-        _set_xla_flag("xla_cpu_experimental_ynn_fusion_type", "")
+        _set_flag("XLA_FLAGS", "xla_cpu_experimental_ynn_fusion_type", "")
 
 
-def _set_xla_flag(name: str, value: str) -> None:
-    if name not in (flags := os.environ.get("XLA_FLAGS", "")):
-        os.environ["XLA_FLAGS"] = f"{flags} --{name}={value}".strip()
+def _keep_programs() -> None:
+    """Keeps compiled programs for other workers and later runs. On a GPU, compiling can take longer than training.
+
+    A program is code, so the folder is the user's own, and never one of results that may be passed on.
+    """
+    from platformdirs import user_cache_path
+
+    folder = user_cache_path("connectome-harness") / "programs" / _versioned(backend_name()).replace(" ", "-")
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+        _set_flag("TF_XLA_FLAGS", "tf_xla_persistent_cache_directory", f'"{folder}"')
+
+
+def _set_flag(variable: str, name: str, value: str) -> None:
+    """Set one of XLA's flags, unless the user has."""
+    flags = os.environ.get(variable, "")
+    if name not in flags:
+        os.environ[variable] = f"{flags} --{name}={value}".strip()
 
 
 @cache

@@ -1,12 +1,13 @@
 """The options that the built-in networks share, and what each must supply."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from harness import Connectomes, Device, Edges, Training, Traits, Workload
+from harness import Connectomes, Device, Edges, Training, Traits, Workload, gpu_memory
 
 from . import environment
 from .options import BatchSize, TrainedModel
@@ -22,6 +23,11 @@ Units = Annotated[int, Field(ge=1, le=100_000)]
 DropoutRate = Annotated[float, Field(ge=0, lt=1, description="The share of values that each dropout layer zeroes.")]
 Penalty = Annotated[float, Field(ge=0, le=1e30, description="The factor of one layer's squared weights in the loss.")]
 Space = Mapping[str, Mapping[str, object]]
+
+_LIBRARY_BYTES = 600_000_000
+_GPU_LIBRARY_BYTES = 3_000_000_000
+"""CUDA's context and work space, and the largest whole tensors that a layer makes."""
+_MOST_SPLITS = 19
 
 # These options need no new program: they reach it as inputs, through its weights, or not at all.
 _NOT_COMPILED = {
@@ -91,15 +97,33 @@ class Network(TrainedModel):
 
     def memory(self, workload: Workload) -> int:
         environment.check()
-        # The weights, their gradient, the optimiser's moments, a step's temporaries, and the best epochs so far.
-        copies = 6 + self.smoothing // 2 + 2 * (self.optimizer == "adam")
-        weights = sum(weight.size for weight in self.weights(workload.edges, 2 * workload.targets))
-        libraries = 600_000_000
-        return libraries + 4 * (copies * self.ensemble * weights + self.working_values(workload))
+        return _LIBRARY_BYTES + self._array_bytes(workload, 1)
+
+    def gpu_memory(self, workload: Workload) -> int:
+        return _GPU_LIBRARY_BYTES + self._array_bytes(workload, _MOST_SPLITS if self.inner_splits == "all" else 1)
 
     def runs_at_once(self, training: Training, device: str) -> int:
-        """How many inner splits to train as members of one program. One keeps a CPU busy."""
-        return len(training.splits) if device == "gpu" else 1
+        """How many inner splits to train as members of one program. One is enough to keep a CPU busy."""
+        if device != "gpu":
+            return 1
+        subjects, splits, limit = training.connectomes, len(training.splits), gpu_memory() or math.inf
+        workload = Workload(
+            subjects=len(subjects) + len(training.unlabelled or ()),
+            regions=subjects.regions,
+            targets=len(training.targets),
+            features=0 if subjects.regions else subjects.edge_count,
+            volumes=max(map(len, subjects.timeseries)) if self.traits.timeseries else 0,
+        )
+        # Groups of equal size, so that few programs are compiled.
+        sizes = (math.ceil(splits / groups) for groups in range(1, splits + 1))
+        return next((size for size in sizes if _GPU_LIBRARY_BYTES + self._array_bytes(workload, size) <= limit), 1)
+
+    def _array_bytes(self, workload: Workload, runs: int) -> int:
+        together = self.model_copy(update={"ensemble": runs * self.ensemble})
+        # The weights and the optimiser's moments, before and after an epoch; a step's temporaries; and the best epochs.
+        copies = 7 + self.smoothing // 2 + 3 * (self.optimizer == "adam")
+        weights = sum(weight.size for weight in self.weights(workload.edges, 2 * workload.targets))
+        return 4 * (copies * together.ensemble * weights + together.working_values(workload))
 
     def find_device(self, device: Device) -> str:
         from .backend import find_device

@@ -170,15 +170,19 @@ class PacedStudy:
 
 
 @pytest.fixture
-def two_gpus(tmp_path, monkeypatch):
+def two_gpus(tmp_path, monkeypatch, request):
     """A simulated driver, for this process and those that it starts."""
-    (driver := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: Simulated'\necho 'GPU 1: Simulated'\n")
+    (driver := tmp_path / "nvidia-smi").write_text(
+        "#!/bin/sh\n"
+        "[ $1 = -L ] && echo 'GPU 0: Simulated' && echo 'GPU 1: Simulated' && exit\n"
+        "echo '0, GPU-a, 40000' && echo '1, GPU-b, 81559'\n"
+    )
     driver.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    machine.visible_gpus.cache_clear()
-    yield
-    machine.visible_gpus.cache_clear()
+    for ask in machine.visible_gpus, machine.gpu_memory:
+        ask.cache_clear()
+        request.addfinalizer(ask.cache_clear)
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def test_a_search_waits_for_no_fit_of_another_model(paced, machine, slow_first, 
 
 
 @pytest.mark.parametrize("gpu_first", [True, False])
-@pytest.mark.parametrize(("jobs", "expected"), [(None, (16, 4)), (8, (8, 4)), (2, (2, 2))])
+@pytest.mark.parametrize(("jobs", "expected"), [(None, (16, 8)), (6, (6, 6)), (2, (2, 2))])
 def test_cpus_and_gpus_have_separate_workers(paced, machine, two_gpus, gpu_first, jobs, expected):
     models = [("network", NETWORK), ("plain", "")]
     study = paced.write(dict(models if gpu_first else models[::-1]), "folds = 20")
@@ -107,6 +107,17 @@ def test_cpus_and_gpus_have_separate_workers(paced, machine, two_gpus, gpu_first
     assert len({fit.worker for fit in fits}) == sum(expected)
     gpus = Counter(fit.gpu for fit in fits if fit.before_release and fit.model == "network")
     assert gpus == dict.fromkeys("01", expected[1] // 2)
+
+
+@pytest.mark.parametrize(("gigabytes", "each"), [(10, 3), (16, 2), (17, 1), (60, 1)])
+def test_fits_share_a_gpu_as_far_as_their_estimates_fit_on_it(paced, machine, two_gpus, gigabytes, each):
+    # The smaller card offers 37.7 GB, and the default estimate adds 2 GB to the model's memory.
+    study = paced.write({"network": f"{NETWORK}\ngigabytes = {gigabytes}"}, "folds = 20")
+    fits = machine.run(
+        study, cores=16, on_gpu=["network"], slow=["network"], until=lambda: len(machine.started) == 2 * each
+    )
+    assert Counter(fit.gpu for fit in fits if fit.before_release) == dict.fromkeys("01", each)
+    assert len(fits) == 20 and len({fit.worker for fit in fits}) == 2 * each
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 """Options, presets and estimates. None of this needs Keras."""
 
+import os
 import subprocess
 import sys
 from typing import get_args
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from harness import InputError, Workload
+from harness import Connectomes, InnerSplit, InputError, Target, Training, Workload
 from harness.spec.dotted_keys import set_options
 from harness_plugins.models.brainnetcnn import BrainNetCNN
 from harness_plugins.models.fnn import FNN
@@ -133,3 +135,33 @@ def test_xla_is_given_only_the_flags_that_it_is_known_to_have(monkeypatch, versi
     monkeypatch.setattr(environment, "_versioned", lambda name: f"{name} {version}")
     environment.prepare()
     assert ("ynn" in variables["XLA_FLAGS"]) == given
+
+
+@pytest.mark.parametrize(("gigabytes", "together"), [(None, 19), (76, 19), (16, 10), (8, 5), (1, 1)])
+def test_a_gpu_trains_as_many_inner_splits_together_as_its_memory_holds(monkeypatch, gigabytes, together):
+    from harness_plugins.models.networks import network
+
+    monkeypatch.setattr(network, "gpu_memory", lambda: gigabytes and gigabytes * 10**9)
+    subjects, model = np.arange(905), FNN(preset="he2020-hcp")
+    edges = Connectomes.of(np.broadcast_to(np.float32(0), (905, 87571)))
+    splits = (InnerSplit(subjects[48:], subjects[:48]),) * 19
+    training = Training(edges, (Target("y"),), np.zeros((905, 1)), splits, subjects, subjects, 0)
+    assert (model.runs_at_once(training, "gpu"), model.runs_at_once(training, "cpu")) == (together, 1)
+    assert 16e9 < model.gpu_memory(Workload(905, 419, 1)) < 76e9
+
+
+def test_a_worker_with_a_gpu_keeps_its_programs_on_disk_for_the_next(tmp_path, thorough):
+    code = """if True:
+        import numpy as np
+        from harness_plugins.models.networks.backend import Compiled
+        print(np.asarray(Compiled(lambda x: 2 * x + 1)(np.ones(1, np.float32))))
+    """
+    # The CPU stands in for the card.
+    variables = os.environ | {"CUDA_VISIBLE_DEVICES": "0", "JAX_PLATFORMS": "cpu", "HOME": str(tmp_path / "my home")}
+    variables.pop("XDG_CACHE_HOME", None)
+    stored = []
+    for _ in range(1 + thorough):
+        done = subprocess.run([sys.executable, "-c", code], env=variables, check=True, capture_output=True, text=True)
+        assert done.stdout == "[3.]\n"
+        stored.append({file: file.stat().st_mtime_ns for file in tmp_path.glob("my home/**/programs/*/*")})
+    assert stored[0] and stored[0] == stored[-1]
