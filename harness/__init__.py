@@ -7,6 +7,7 @@ from .estimators import estimator
 from .interface.arrays import Edges, Floats, Indices, Mask
 from .interface.connectomes import Connectomes, region_count
 from .interface.datasets import Cohort, Dataset, Request
+from .interface.descriptions import Description, Reference
 from .interface.faults import Faults, InputError, listing, suggest
 from .interface.hooks import Factories, hookimpl
 from .interface.identifiers import match_subjects, subject_key
@@ -27,6 +28,7 @@ from .interface.models import (
     Target,
     Training,
     Traits,
+    Usage,
     Workload,
 )
 from .interface.options import OneOrMore, Options
@@ -39,12 +41,13 @@ from .tables import Grid, Table, WrittenNumber, open_table, read_grids, read_lin
 from .verification.report import Verdict, Verification, VerificationError
 
 __all__ = [
-    "Choice", "Cohort", "Comparator", "Connectomes", "Contrast", "Curve", "Dataset", "Device", "Edges", "Epoch",
-    "Estimate", "Evidence", "Factories", "Faults", "Floats", "GivenSplit", "Grid", "Indices", "InnerSplit",
+    "Choice", "Cohort", "Comparator", "Connectomes", "Contrast", "Curve", "Dataset", "Description", "Device", "Edges",
+    "Epoch", "Estimate", "Evidence", "Factories", "Faults", "Floats", "GivenSplit", "Grid", "Indices", "InnerSplit",
     "InputError", "IntervalMethod", "Mask", "Metric", "Model", "OneOrMore", "Options", "OuterFold", "Predictions",
-    "Predictor", "Request", "Scored", "Split", "SplitSubjects", "SplitSummary", "State", "Table", "Target", "Training",
-    "Traits", "Transform", "Verdict", "Verification", "VerificationError", "Workload", "WrittenNumber", "bench",
-    "check_memory", "check_shape", "estimator", "evaluate", "gpu_memory", "hookimpl", "in_threads", "listing",
-    "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines", "read_subjects", "read_table",
-    "reading", "region_count", "subject_key", "suggest", "untimed", "verify", "write_atomically",
+    "Predictor", "Reference", "Request", "Scored", "Split", "SplitSubjects", "SplitSummary", "State", "Table", "Target",
+    "Training", "Traits", "Transform", "Usage", "Verdict", "Verification", "VerificationError", "Workload",
+    "WrittenNumber", "bench", "check_memory", "check_shape", "estimator", "evaluate", "gpu_memory", "hookimpl",
+    "in_threads", "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines",
+    "read_subjects", "read_table", "reading", "region_count", "subject_key", "suggest", "untimed", "verify",
+    "write_atomically",
 ]  # fmt: skip

@@ -24,6 +24,7 @@ from ..scoring.choosing import comparators, named_metrics
 from ..spec.keys import Benchmark
 from ..spec.reading import Spec
 from .awaiting import RunFit, gather_all
+from .describing import Descriptions, describe_study
 from .model_fits import ModelFits, fit_model
 from .plan import BenchmarkPlan
 from .planning import check_fit_count, plan_benchmark
@@ -38,6 +39,7 @@ class Study:
     benchmarks: tuple[BenchmarkPlan, ...]
     comparators: Mapping[str, Comparator]
     files: ViewFiles
+    descriptions: Descriptions
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -122,7 +124,7 @@ def plan_study(
         if views and name in loaded
     }
     files = ViewFiles(loaded, (view for one in plans for view in one.sample.views.values()))
-    return Study(spec, summaries, tuple(plans), tests, files)
+    return Study(spec, summaries, tuple(plans), tests, files, describe_study(spec, plans, reporter.warn))
 
 
 def _models(spec: Spec, faults: Faults) -> dict[str, ModelConfig]:

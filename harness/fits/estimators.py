@@ -2,14 +2,17 @@
 
 import warnings
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes
+from ..interface.descriptions import Description
 from ..interface.faults import InputError
 from ..interface.models import Kind, Model, Predictions, Predictor, Target, Training, Traits, Workload
+from ..interface.references import SCIKIT_LEARN
 from .nesting import owners, parts
 from .resampling import fit_by_groups
 
@@ -40,6 +43,32 @@ def _from_estimator(made: object) -> Model:
         )
     _check_parameters(made)
     return EstimatorModel(estimator=made)
+
+
+def describe_estimator(estimator: object) -> Description | None:
+    """Its class, with the parameters that differ from the defaults. Only plain values are given, since it is public."""
+    found = {prefix: part for prefix, part in parts(estimator).items() if _fits(part) and hasattr(part, "get_params")}
+    if not any(_is_from_scikit_learn(type(part)) for part in found.values()):
+        return None
+    details = []
+    for prefix, part in found.items():
+        defaults = {name: parameter.default for name, parameter in signature(type(part)).parameters.items()}
+        whose = f"Its {type(part).__name__}" if prefix else "It"
+        changed = [
+            f"{whose} had {name} = {value}."
+            for name, value in part.get_params(deep=False).items()
+            if _is_plain(value) and repr(value) != repr(defaults.get(name))
+        ]
+        details += changed or [f"It included a {type(part).__name__}."] * bool(prefix)
+    origin = "scikit-learn’s" if _is_from_scikit_learn(type(estimator)) else "the estimator"
+    details.append("It was fitted to one target at a time.")
+    return Description(f"{origin} {type(estimator).__name__}", details, [SCIKIT_LEARN], ["scikit-learn"])
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) <= 10 and all(map(_is_plain, value))
+    return isinstance(value, bool | int | float | None) or (isinstance(value, str) and value.isidentifier())
 
 
 def _check_parameters(estimator: object) -> None:

@@ -23,6 +23,8 @@ class Fold:
     """Whether inner split 0 is a validation set, so that the final model is trained without it."""
     trial: bool = False
     """Whether it is a trial of a search, which predicts its validation set."""
+    reuses_folds: bool = False
+    """Whether its inner splits are the other test folds of its repeat."""
 
     @property
     def training(self) -> Mask:

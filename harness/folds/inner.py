@@ -28,7 +28,7 @@ def with_inner_splits(subjects: SplitSubjects, repeat: Sequence[OuterFold]) -> I
             # Counted on from the test fold, so that a model that uses one inner split uses another in each fold.
             for split, number in enumerate(np.roll(others, -np.searchsorted(others, fold.number))):
                 roles[tested_in == number] = split
-            yield Fold(fold.repeat, fold.number, roles)
+            yield Fold(fold.repeat, fold.number, roles, reuses_folds=True)
         else:
             yield with_new_inner_folds(subjects, fold.train, fold.test, fold.repeat, fold.number)
 

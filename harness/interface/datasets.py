@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .arrays import Edges
+from .descriptions import Description
 from .options import Options
 
 if TYPE_CHECKING:
@@ -119,6 +120,10 @@ class Dataset(Options):
     def target_sets(self) -> Mapping[str, tuple[str, ...]]:
         """Names that a benchmark's `targets` and `require` may use for several columns, each with its columns."""
         return {}
+
+    def describe(self) -> Description | None:
+        """Describe and cite the source of the data. Without a description, the methods give its name."""
+        return None
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .arrays import Floats
+from .descriptions import Description
 from .models import Kind
 
 CORE_DESIGNS = "folds", "holdout", "grouped-holdout", "seeded-holdout"
@@ -55,6 +56,7 @@ class Metric:
         best_at_zero: Whether it is a signed error. Models are then ranked and tuned by its size, and not tested by it.
         of_positive_class: Whether it is a share that refers to the last of a target's classes. A fold without that
             class is left out, and the leaderboard names the class.
+        description: What it is, for the methods section. Without one, the methods give its name.
 
     Example:
         harness.Metric(lambda fold: np.median(abs(fold.predicted - fold.observed)), higher_is_better=False)
@@ -73,6 +75,7 @@ class Metric:
     needs_short_tails: bool = False
     best_at_zero: bool = False
     of_positive_class: bool = False
+    description: Description | None = None
 
 
 class Variance(NamedTuple):
@@ -229,6 +232,7 @@ class Comparator:
         preference: The highest among the valid ones is used, after those that the benchmark names. Built-in ones are
             positive, so installing yours does not replace them.
         intervals: How to make intervals in a plugin's design. The core makes those of its own four designs.
+        description: What it is, for the methods section. Its name completes "We compared the models by ...".
 
     Example:
         def signs(contrast):
@@ -244,6 +248,7 @@ class Comparator:
     metrics: tuple[str, ...] | None = None
     preference: int = 0
     intervals: IntervalMethod | None = None
+    description: Description | None = None
 
     def is_valid(self, design: str, metric: str, *, mean: bool = False) -> bool:
         """Whether it may be used in this `design` for this `metric`, on one target or on the `mean` over targets."""

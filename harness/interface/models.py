@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Indices
 from .connectomes import Connectomes
+from .descriptions import Description
 from .options import Options
 
 Kind = Literal["continuous", "class"]
@@ -276,6 +277,19 @@ class Workload:
         return self.features or self.regions * (self.regions - 1) // 2
 
 
+@dataclass(frozen=True)
+class Usage:
+    """What a benchmark gives a model. `Model.describe` receives it, so that it says only what applies.
+
+    Attributes:
+        targets: The targets that the model predicts.
+        regions: For each of its views, the number of regions, or 0 where it receives features that are not edges.
+    """
+
+    targets: tuple[Target, ...]
+    regions: tuple[int, ...]
+
+
 class Model(Options):
     """The base class of a model plugin. Its fields are the options of its table, and only `fit` is required.
 
@@ -320,6 +334,10 @@ class Model(Options):
     def traits(self) -> Traits:
         """What the model needs and can do. By default, it takes both kinds of target, several at a time."""
         return Traits()
+
+    def describe(self, usage: Usage) -> Description | None:
+        """Describe and cite the model in this `usage`. Without a description, the methods give its name and options."""
+        return None
 
     def memory(self, workload: Workload) -> int:
         """Estimate the bytes that a fit of this `workload` needs, in addition to the cohort's own array.

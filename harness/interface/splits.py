@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from .arrays import Floats, Indices, Mask
+from .descriptions import Description
 from .options import Options
 
 
@@ -122,6 +123,10 @@ class Split(Options):
 
     design: ClassVar[str]
     preference: ClassVar[int] = 0
+
+    def describe(self) -> Description | None:
+        """Say how the folds are made, and cite the design. The methods give its details after the `summary`."""
+        return None
 
     @abstractmethod
     def summary(self, subjects: SplitSubjects) -> SplitSummary:

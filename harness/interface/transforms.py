@@ -4,6 +4,7 @@ from abc import abstractmethod
 
 from .arrays import Edges
 from .connectomes import Connectomes
+from .descriptions import Description
 from .models import State, Traits
 from .options import Options
 
@@ -40,6 +41,10 @@ class Transform(Options):
     def traits(self) -> Traits:
         """What the transform needs. Only `columns`, `labels`, `matrices`, `timeseries` and `environment` apply."""
         return Traits()
+
+    def describe(self) -> Description | None:
+        """Describe and cite the transform. Without a description, the methods give its name."""
+        return None
 
     def output_width(self, features: int) -> int:
         """Return the largest number of features that `apply` can make from this number of `features`.

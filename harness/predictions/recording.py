@@ -3,20 +3,22 @@
 import importlib.metadata
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 
 import numpy as np
 
 from ..cohort.sample_view import SampleView
+from ..experiments.describing import Descriptions
 from ..experiments.fitting import FinishedFit
 from ..experiments.model_fits import ModelFits
 from ..experiments.plan import BenchmarkPlan
 from ..experiments.study import Study
 from ..fits.benchmark_model import BenchmarkModel
 from ..fits.outcome import Failure
-from ..interface.arrays import Mask
+from ..interface.arrays import Floats, Mask
 from ..interface.digests import digest
-from ..registry.code import library_versions
+from ..interface.models import Target
 from ..results.record import (
     BenchmarkRecord,
     ChosenRecord,
@@ -33,22 +35,33 @@ from ..spec.plugin_tables import NO_VIEW
 from .privacy import Redactor, published_spec, without_folders
 
 _MAX_CURVES = 12
+_SMALLEST_COUNTED_CLASS = 10
 
 
 def record_run(study: Study, done: Sequence[ModelFits], withheld: Mapping[BenchmarkModel, Sequence[str]]) -> Run:
     """`withheld` has the targets whose patterns are not given."""
     redactor = Redactor(study.benchmarks)
     models = {one.model: _model(one, withheld.get(one.model, ()), redactor) for one in done}
+    described = study.descriptions
+    metrics = {name: one.description for name, one in study.metrics.items() if one.description}
+    tests = {name: one.description for name, one in study.comparators.items() if one.description}
+    versions = described.versions(*metrics.values(), *tests.values())
     return Run(
         seed=study.spec.seed,
         spec=published_spec(study.spec.written, study.benchmarks),
-        versions={"connectome-harness": importlib.metadata.version("connectome-harness"), **library_versions()},
-        datasets=tuple(source.record for source in study.datasets.values()),
-        benchmarks=tuple(_benchmark(one, tuple(models[model] for model in one.models)) for one in study.benchmarks),
+        versions={"connectome-harness": importlib.metadata.version("connectome-harness"), **versions},
+        datasets=tuple(
+            source.record.model_copy(update={"description": described.datasets.get(name)})
+            for name, source in study.datasets.items()
+        ),
+        benchmarks=tuple(_benchmark(one, tuple(models[model] for model in one.models), described) for one in study.benchmarks),
+        date=datetime.now(UTC).date().isoformat(),
+        metrics=metrics,
+        comparators=tests,
     )
 
 
-def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> BenchmarkRecord:
+def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...], described: Descriptions) -> BenchmarkRecord:
     sample, table, folds = benchmark.sample, benchmark.table, benchmark.folds
     first, unnamed = folds.all[0], sample.views.get(NO_VIEW)
     present = ~np.isnan(sample.values)
@@ -78,8 +91,8 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> Ben
         confounds=table.confounds,
         residualize=table.residualize,
         targets=tuple(
-            TargetRecord(name=target.name, classes=target.classes, subjects=count, best=sample.best.get(target.name))
-            for target, count in zip(sample.targets, known, strict=True)
+            TargetRecord(name=target.name, classes=target.classes, subjects=count, best=sample.best.get(target.name), class_sizes=_class_sizes(target, values))
+            for target, count, values in zip(sample.targets, known, sample.values.T, strict=True)
         ),
         split=SplitRecord(
             design=folds.design,
@@ -92,6 +105,9 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> Ben
             fingerprint=folds.fingerprint,
             stratified_by=folds.stratified_by,
             notes=folds.notes,
+            plugin_description=described.splits.get(benchmark.name),
+            inner_folds=tuple(sorted({fold.inner_count for fold in folds.all})),
+            reuses_folds=all(fold.reuses_folds for fold in folds.all),
         ),
         data_fingerprint=digest(data, sample.values[:, by_name]),
         metrics=tuple(benchmark.metrics),
@@ -99,7 +115,15 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...]) -> Ben
         baseline=table.baseline or models[0].name,
         models=models,
         permutations=table.permutations.count if table.permutations else 0,
+        recipes=described.recipes[benchmark.name],
     )
+
+
+def _class_sizes(target: Target, values: Floats) -> tuple[int, ...]:
+    if not target.classes:
+        return ()
+    sizes = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(target.classes))
+    return tuple(sizes.tolist()) if sizes.min() >= _SMALLEST_COUNTED_CLASS else ()
 
 
 def _input(view: SampleView, scored: Mask) -> InputRecord:

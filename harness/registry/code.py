@@ -17,7 +17,7 @@ from .sources import installed_sources, module_paths
 
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "jax", "jaxlib")
 _KNOWN = {"harness", "sklearn", *NUMERICAL, *sys.stdlib_module_names}
-_AFTER_PREDICTIONS = {"predictions", "scoring", "leaderboard", "cli", "scaffold", "verification"}
+_AFTER_PREDICTIONS = {"predictions", "scoring", "leaderboard", "manuscript", "cli", "scaffold", "verification"}
 _READERS = "tables"
 _BUILT_IN = "harness_plugins"
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -47,6 +47,15 @@ class CodeDependencies:
     def is_built_in(self) -> bool:
         """Whether all the code belongs to the harness or a numerical library, so that it loads no local code."""
         return not (self.files or self.objects) and set(self.packages) <= {_BUILT_IN, *_KNOWN}
+
+    def libraries(self) -> set[str]:
+        """Return the installed packages that this code is part of, or imports by name. Built-in plugins name theirs."""
+        packages = set(self.packages) - {_BUILT_IN}
+        plugins = {source.package for source in installed_sources()} if packages else set()
+        own = [file for name in packages & plugins for place in module_paths(name) for file in _files(place)]
+        names = (packages | _imports([*self.files, *own])) - {"harness", _BUILT_IN, *sys.stdlib_module_names}
+        found = (_distribution(name) for name in names if name in plugins or not any(map(is_local, module_paths(name))))
+        return {distribution.name for distribution in found if distribution}
 
     def fingerprint(self) -> str:
         """Return a hash of this code and of all that it imports with import statements.
@@ -107,8 +116,13 @@ def drop_bytecode_if_stale(file: Path) -> None:
 
 @cache
 def library_versions() -> dict[str, str]:
+    return installed_versions(NUMERICAL)
+
+
+def installed_versions(names: Iterable[str]) -> dict[str, str]:
+    """Return the version of Python, and of each of these packages that is installed."""
     versions = {"python": ".".join(map(str, sys.version_info[:2]))}
-    for name in NUMERICAL:
+    for name in dict.fromkeys(names):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     return versions
@@ -172,15 +186,19 @@ def _library_folders() -> list[Path]:
     return [_CORE, Path(sysconfig.get_path("stdlib")), *libraries]
 
 
+def _distribution(module: str) -> importlib.metadata.Distribution | None:
+    """Return the installed package that has this top-level module."""
+    try:
+        return importlib.metadata.distribution("scikit-learn" if module == "sklearn" else module)
+    except importlib.metadata.PackageNotFoundError:
+        owners = importlib.metadata.packages_distributions().get(module)
+        return importlib.metadata.distribution(min(owners)) if owners else None
+
+
 def _release_digest(name: str) -> str | None:
     """Hash what the installer recorded. That changes when other code is installed under the same version."""
-    try:
-        distribution = importlib.metadata.distribution(name)
-    except importlib.metadata.PackageNotFoundError:
-        owners = importlib.metadata.packages_distributions().get(name)
-        if not owners:
-            return None
-        distribution = importlib.metadata.distribution(min(owners))
+    if (distribution := _distribution(name)) is None:
+        return None
     record = (distribution.read_text("RECORD") or "").splitlines()
     own = sorted(line for line in record if line.startswith((f"{name}/", f"{name}.")) and ".pyc," not in line)
     return digest(distribution.version, "\n".join(own).encode())

@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from ..interface.descriptions import Description
 from ..interface.faults import InputError
 from ..interface.identifiers import may_identify
 
@@ -38,6 +39,7 @@ class DatasetRecord(Record):
     region_names: tuple[str, ...] | None = None
     simulated: bool = False
     credit: str = ""
+    description: Description | None = None
 
 
 class TargetRecord(Record):
@@ -48,6 +50,8 @@ class TargetRecord(Record):
     """How many of the benchmark's subjects have it."""
     best: float | None = None
     """For a simulated target, the best r or accuracy that any model can expect."""
+    class_sizes: tuple[int, ...] = ()
+    """The number of subjects in each class. It is empty where a class has under ten."""
 
     @property
     def patterns(self) -> dict[str, str | None]:
@@ -80,6 +84,11 @@ class SplitRecord(Record):
     """The columns that the folds were stratified by, or that a holdout's parts were matched on."""
     notes: tuple[str, ...] = ()
     """Sentences from the split's plugin, for the leaderboard."""
+    plugin_description: Description | None = None
+    inner_folds: tuple[int, ...] = ()
+    """The numbers of inner splits that its folds have, in rising order."""
+    reuses_folds: bool = False
+    """Whether the inner folds are the other outer folds."""
 
 
 class ChosenRecord(Record):
@@ -159,6 +168,33 @@ class RegionRecord(Record):
     """Its centre in MNI space, in millimetres."""
 
 
+class Step(Record):
+    """A model or a transform."""
+
+    plugin: str
+    description: Description | None = None
+
+
+class SearchRecord(Record):
+    method: str
+    trials: int
+    inner: int | None = None
+    """The most inner splits that score a trial."""
+    space: dict[str, str] = {}
+    """For each option, its range or its choices in words."""
+
+
+class Recipe(Record):
+    """What a model consists of, for the methods."""
+
+    name: str
+    model: Step
+    transforms: tuple[Step, ...] = ()
+    views: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    search: SearchRecord | None = None
+
+
 class InputRecord(Record):
     """The connectomes or features of a benchmark's subjects, in one view."""
 
@@ -222,6 +258,8 @@ class BenchmarkRecord(InputRecord):
     baseline: str
     models: tuple[ModelRecord, ...]
     permutations: int = 0
+    recipes: tuple[Recipe, ...] = ()
+    """Of its models and their members. Early results have none."""
 
     @property
     def inputs(self) -> dict[str, InputRecord]:
@@ -235,8 +273,14 @@ class Run(Record):
     spec: dict[str, JsonValue]
     """The benchmarks file as written, less its local paths and identifiers."""
     versions: dict[str, str]
+    """Of the harness, Python and the libraries that were used. Results without a `date` list unused ones too."""
     datasets: tuple[DatasetRecord, ...]
     benchmarks: tuple[BenchmarkRecord, ...]
+    date: str | None = None
+    """The day on which the run ended, in UTC, as 2026-01-31."""
+    metrics: dict[str, Description] = {}
+    comparators: dict[str, Description] = {}
+    """This and the one above have the descriptions of those that give one, by name."""
 
     def published(self) -> "Run":
         benchmarks = (
