@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..fits.benchmark_model import BenchmarkModel
 from ..fits.estimators import describe_estimator
@@ -45,7 +46,7 @@ def describe_study(spec: Spec, plans: Sequence[BenchmarkPlan], warn: Callable[[s
             for plugin in [next(iter((spec.datasets[name] or {}).values())).plugin]
         }
         splits = {
-            plan.name: asker.ask(f"the split of {plan.name}", lambda keys=plan.table.split: make_split(keys, spec.registry))  # type: ignore[misc]
+            plan.name: asker.ask(f"the split of {plan.name}", partial(make_split, plan.table.split, spec.registry))
             for plan in plans
             if not plan.table.test_dataset
         }

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..interface.metrics import CORE_DESIGNS, Metric
+from ..interface.references import NADEAU_BENGIO
 from ..results.record import BenchmarkRecord, Run
 from ..scoring.estimates import Result, on_log_scale
 from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
@@ -18,7 +19,7 @@ from .rows import ByModel
 MAX_NAMED = 3
 
 INTERVALS = {
-    "folds": "the variance over test folds, with Nadeau and Bengio’s correction for overlapping training sets",
+    "folds": f"the variance over test folds, corrected for overlapping training sets ({NADEAU_BENGIO})",
     "bootstrap": f"{RESAMPLES:,} bootstrap samples of the {{units}}",
     "jackknife": "a jackknife over the {units}",
 }

@@ -16,7 +16,7 @@ from ..outline import describe_patterns, on_connectomes, target_words, why_absen
 from ..section import Section
 from ..subgroup_summary import describe_levels
 from . import curve_figures, detail_tables, score_figures, score_tables, subgroups
-from .methods import methods_paragraph
+from ..methods import methods
 from .patterns import drawn_patterns
 
 
@@ -41,7 +41,7 @@ def render_page(board: Leaderboard, patterns: pa.Table) -> str:
         on_connectomes=on_connectomes,
         drawn_patterns=drawn_patterns,
         joined=joined,
-        methods_paragraph=methods_paragraph,
+        methods=methods,
         target_words=target_words,
         why_absent=why_absent,
     )

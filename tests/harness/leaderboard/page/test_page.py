@@ -62,17 +62,17 @@ def test_the_methods_paragraph_states_what_was_run_and_nothing_else():
     options = {"groups": np.arange(60) // 2, "confounds": ("age", "sex"), "dropped": {"no group": 3, "no confound": 0}}
     text = words(page_of(simulate(60, 2, 2, 5, seed=7, **options)))
     for statement in (
-        "We predicted score_1 and score_2 from the simulated connectomes (10 regions) of 60 subjects",
-        "We left out a further 3 (no group: 3).",
+        "We predicted score_1 and score_2 from the simulated connectomes",
+        "Of 63 subjects, we excluded 3",
         "5-fold cross-validation",
-        "Subjects linked by family (30 groups) were never on both sides",
+        "none of the 30 groups was ever divided",
         "We regressed age and sex from the targets",
-        "compared with model_1 by the two-sided corrected-t test",
-        "with seed 7.",
+        "compared with the baseline, model_1, by",
+        "the seed 7.",
     ):
         assert statement in text
     assert not re.search("permutation|Learning|tuned|pattern|transductive", text)
-    assert "The design was one holdout (60 test subjects)." in words(page_of(simulate(60, 1, 1, None)))
+    assert "The design was one holdout, with 60 test subjects." in words(page_of(simulate(60, 1, 1, None)))
 
 
 def test_a_failed_baseline_is_shown_with_its_reason_and_no_comparison():
