@@ -54,7 +54,9 @@ def record_run(study: Study, done: Sequence[ModelFits], withheld: Mapping[Benchm
             source.record.model_copy(update={"description": described.datasets.get(name)})
             for name, source in study.datasets.items()
         ),
-        benchmarks=tuple(_benchmark(one, tuple(models[model] for model in one.models), described) for one in study.benchmarks),
+        benchmarks=tuple(
+            _benchmark(one, tuple(models[model] for model in one.models), described) for one in study.benchmarks
+        ),
         date=datetime.now(UTC).date().isoformat(),
         metrics=metrics,
         comparators=tests,
@@ -91,7 +93,13 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...], descri
         confounds=table.confounds,
         residualize=table.residualize,
         targets=tuple(
-            TargetRecord(name=target.name, classes=target.classes, subjects=count, best=sample.best.get(target.name), class_sizes=_class_sizes(target, values))
+            TargetRecord(
+                name=target.name,
+                classes=target.classes,
+                subjects=count,
+                best=sample.best.get(target.name),
+                class_sizes=_class_sizes(target, values),
+            )
             for target, count, values in zip(sample.targets, known, sample.values.T, strict=True)
         ),
         split=SplitRecord(

@@ -83,7 +83,9 @@ def _failing(condition: JsonValue) -> str:
     if condition in (None, "…"):
         return "not among the selected values"
     table = condition if isinstance(condition, dict) else {"values": condition}
-    ways = [f"{words} {table[key]}" for key, words in (("min", "below"), ("max", "above")) if table.get(key) is not None]
+    ways = [
+        f"{words} {table[key]}" for key, words in (("min", "below"), ("max", "above")) if table.get(key) is not None
+    ]
     if (values := table.get("values")) is not None:
         kept = [str(value) for value in (values if isinstance(values, list) else [values])]
         ways.append(f"other than {kept[0]}" if len(kept) == 1 else f"none of {joined(kept, 20)}")

@@ -6,7 +6,7 @@ from ...results.record import BenchmarkRecord, SplitRecord
 from ..notes import on_seeds
 from ..numbers import counted, joined
 from ..section import Section
-from .passage import Passage, all_of, passage
+from .passage import Passage, all_of, passage, span
 
 
 def on_design(section: Section) -> Passage:
@@ -44,9 +44,8 @@ def _inner(split: SplitRecord) -> Iterator[str]:
     if split.validation:
         yield f"{chosen} on the validation subjects, and its final fit used the training subjects alone."
     elif split.inner_folds:
-        count = " to ".join(dict.fromkeys(map(str, (split.inner_folds[0], split.inner_folds[-1]))))
         which = ", which were the remaining outer folds" * split.reuses_folds
-        yield f"{chosen} within each training set, by cross-validation over {count} inner folds{which}."
+        yield f"{chosen} within each training set, by cross-validation over {span(split.inner_folds)} inner folds{which}."
         yield "Its final fit then used the whole training set."
     yield "No test subject’s target was used for fitting or for any choice."
 
@@ -54,7 +53,7 @@ def _inner(split: SplitRecord) -> Iterator[str]:
 def _confounds(record: BenchmarkRecord) -> Iterator[str]:
     if record.confounds:
         yield (
-            f"We regressed {all_of(record.confounds)} from the {record.residualize} by least squares, with coefficients "
-            "that were estimated on the training subjects and applied unchanged to the test subjects."
+            f"We regressed {all_of(record.confounds)} from the {record.residualize} by least squares, with "
+            "coefficients that were estimated on the training subjects and applied unchanged to the test subjects."
         )
         yield "All scores are therefore of the residuals." * (record.residualize == "targets")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...interface.references import FREEDMAN_LANE, HAUFE, SIMES
 from ..numbers import counted
 from ..section import Section
-from .passage import Passage, all_of, passage
+from .passage import Passage, all_of, passage, span
 
 
 def on_experiments(section: Section) -> Iterator[Passage]:
@@ -67,7 +67,7 @@ def _patterns(section: Section) -> Iterator[str]:
     yield f"The pattern was averaged over the edges of {' and of '.join(parts)}." * bool(parts)
     if refits := {one.pattern_permutations for one in section.record.models if one.name in models} - {0}:
         yield (
-            f"These means were tested against {' to '.join(dict.fromkeys(f'{n:,}' for n in (min(refits), max(refits))))} "
+            f"These means were tested against {span(refits)} "
             "refits on permuted targets, with predictions scaled to unit variance, at a false discovery rate of 5% "
             "over all of a model’s targets."
         )

@@ -98,7 +98,9 @@ def _options(section: Section, recipe: Recipe) -> Iterator[str]:
     varied = next((model.varied for model in section.record.models if model.name == recipe.name), {})
     tables = written_table(section.run, "models")
     name = next((one for one in tables if recipe.name == one or (varied and recipe.name.startswith(f"{one}["))), "")
-    written = {key: json.dumps(one, ensure_ascii=False) for key, one in written_table(section.run, "models", name).items()}
+    written = {
+        key: json.dumps(one, ensure_ascii=False) for key, one in written_table(section.run, "models", name).items()
+    }
     skipped = {"plugin", "each", *ModelKeys.model_fields, *(recipe.search.space if recipe.search else ())}
     if options := [f"{key} = {value}" for key, value in (written | varied).items() if key not in skipped]:
         yield f"Its options were set to {all_of(options)}."

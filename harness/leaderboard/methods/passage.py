@@ -1,6 +1,6 @@
 """A paragraph of the methods, with the works that it cites."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -33,6 +33,11 @@ def passage(topic: Topic, sentences: Iterable[str], *sources: Description | None
 
 def all_of(names: Iterable[str]) -> str:
     return joined(list(names), most=40)
+
+
+def span(counts: Collection[int]) -> str:
+    """Such as "5", or "4 to 5"."""
+    return " to ".join(dict.fromkeys(f"{end(counts):,}" for end in (min, max)))
 
 
 def reference_text(reference: Reference, suffix: str = "") -> str:

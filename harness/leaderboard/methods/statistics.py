@@ -43,7 +43,9 @@ def _metric(run: Run, name: str) -> str:
     if not (described := run.metrics.get(name)):
         return f"the metric {name}"
     symbol, citations = metric_symbol(run, name), described.cited_name.removeprefix(described.name).strip()[1:-1]
-    aside = "; ".join(filter(None, [symbol * (symbol not in (described.name, described.name.replace(" ", "-"))), citations]))
+    aside = "; ".join(
+        filter(None, [symbol * (symbol not in (described.name, described.name.replace(" ", "-"))), citations])
+    )
     return f"{described.name} ({aside})" if aside else described.name
 
 
@@ -53,7 +55,9 @@ def _tests(section: Section, tested: Sequence[Comparison]) -> Iterator[str]:
     for row in tested:
         uses[row.test or ""].append(row)
     against = [row for row in standings.comparisons if row.test]
-    compared = f"Each model was compared with the baseline, {standings.baseline}," if against else "Models were compared"
+    compared = (
+        f"Each model was compared with the baseline, {standings.baseline}," if against else "Models were compared"
+    )
     tests = [_test(run, name) + _where(section, rows, tested) * (len(uses) > 1) for name, rows in uses.items()]
     yield f"{compared} by {'; by '.join(tests[:-1])}{'; and by ' * (len(tests) > 1)}{tests[-1]}."
     yield from (line for name in uses if name in run.comparators for line in run.comparators[name].details)
@@ -67,8 +71,8 @@ def _tests(section: Section, tested: Sequence[Comparison]) -> Iterator[str]:
     if any(row.test for row in standings.pairs):
         ranking = all_of(dict.fromkeys(metric_symbol(run, row.metric) for row in standings.pairs))
         yield (
-            f"To test whether the first model’s lead was more than chance, we compared every pair of models on {ranking} "
-            f"in the same way, with Holm’s correction over all the pairs ({HOLM})."
+            f"To test whether the first model’s lead was more than chance, we compared every pair of models "
+            f"on {ranking} in the same way, with Holm’s correction over all the pairs ({HOLM})."
         )
     if margins := {row.metric: row.margin for row in tested if row.p_equivalent is not None}:
         stated = all_of(f"{margin:g} in {metric_symbol(run, name)}" for name, margin in margins.items())
@@ -84,7 +88,7 @@ def _test(run: Run, name: str) -> str:
 
 def _where(section: Section, rows: Sequence[Comparison], tested: Sequence[Comparison]) -> str:
     """The scores that one of several tests was used for."""
-    whole, means, some = [], [], []
+    whole, means, some = list[str](), list[str](), list[str]()
     for metric in dict.fromkeys(row.metric for row in rows):
         own = [row for row in rows if row.metric == metric]
         others = [row for row in tested if row.metric == metric and row.test != own[0].test]

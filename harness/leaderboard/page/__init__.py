@@ -11,12 +11,12 @@ from markupsafe import Markup
 
 from ...scoring.predictions import split_rows
 from ..board import Leaderboard
+from ..methods import methods
 from ..numbers import counted, joined
 from ..outline import describe_patterns, on_connectomes, target_words, why_absent
 from ..section import Section
 from ..subgroup_summary import describe_levels
 from . import curve_figures, detail_tables, score_figures, score_tables, subgroups
-from ..methods import methods
 from .patterns import drawn_patterns
 
 

@@ -13,8 +13,8 @@ def test_subjects_without_any_target_are_not_counted(study):
     study.save()
     tables = '[models.krr]\n[benchmarks.b]\ntargets = ["score", "other"]\nsplit.column = "part"'
     assert "90 subjects of cohort (30 dropped)" in study.write(tables).command("bench").stdout
-    assert "of 90 subjects" in page(study) and "(no target: 30)" in page(study)
-    assert "(54 training, 18 validation and 18 test subjects)" in page(study)
+    assert "we excluded 30 who had no value for any target, which left 90." in page(study)
+    assert "with 54 training, 18 validation and 18 test subjects" in page(study)
 
 
 def test_only_the_permuted_model_is_said_to_have_been_refitted(study):
