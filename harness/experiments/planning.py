@@ -22,7 +22,7 @@ from ..interface.limits import MAX_FITS, check_memory
 from ..interface.metrics import Metric
 from ..interface.models import Traits
 from ..registry.discovery import Registry
-from ..scoring.choosing import default_metrics
+from ..scoring.choosing import check_margins, default_metrics
 from ..scoring.folds import why_not_given
 from ..spec.keys import Benchmark
 from ..spec.split_plugins import make_split
@@ -59,6 +59,8 @@ def plan_benchmark(
     metrics = named or default_metrics(registry, kinds)
     for metric in (metric for metric in metrics if metrics[metric].kind not in kinds):
         faults.add(f'"{metric}" is for {metrics[metric].kind} targets, and there are none. Remove it.', "metrics")
+    with faults.at("margin"):
+        check_margins(table.margin, metrics)
     with faults.at("confounds"):
         _check_something_is_left(sample)
     is_given = table.test_dataset or sample.given_split is not None

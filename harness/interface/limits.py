@@ -19,6 +19,8 @@ MAX_TRANSFORMS = 20
 MAX_MEMBERS = 100
 MAX_LEVELS = 100
 FEWEST_IN_SUBGROUP = 10
+MAX_PAIRS = 30_000
+"""With more pairs of models over a benchmark's rankings, only those with a leader are tested."""
 MAX_FITS = 1_000_000
 MAX_SPEC_BYTES = 1_000_000
 WORKER_BYTES = 300_000_000

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -147,7 +148,7 @@ class Estimate:
         """It includes the `added` variances. It is NaN in a plugin's design, and with too few folds or groups."""
         return math.sqrt(sum(part.value for part in (self._resampled, *self.added)))
 
-    @property
+    @cached_property
     def _resampled(self) -> Variance:
         """For folds, with Nadeau and Bengio's (2003) correction for overlapping training sets."""
         known, degrees = self.replicates[np.isfinite(self.replicates)], self.units - 1
@@ -188,7 +189,7 @@ class IntervalMethod:
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """A model against the baseline, on one target and metric.
+    """A model against the baseline, on one target and metric. In a pair, the model ranked lower is the baseline.
 
     Attributes:
         metric: The metric's name.
@@ -197,6 +198,7 @@ class Contrast:
             once. Otherwise it is None.
         long_tailed: Whether the target's observed values have a much longer tail than a normal distribution.
         scores: The model's and the baseline's own scores. The core always gives them.
+        margin: The largest difference that does not matter, where the benchmark gives one for this metric.
     """
 
     metric: str
@@ -204,6 +206,7 @@ class Contrast:
     subjects: tuple[Scored, Scored] | None
     long_tailed: bool = False
     scores: tuple[Estimate, Estimate] | None = None
+    margin: float | None = None
 
 
 @dataclass(frozen=True)
@@ -212,11 +215,15 @@ class Evidence:
 
     Attributes:
         statistic: The test's statistic, with the sign of model minus baseline.
-        p: The two-sided p for no difference.
+        p: The two-sided p for no difference. A small one says that the models differ. With None, the next valid
+            comparator tests that.
+        p_equivalent: The p for a difference as large as `Contrast.margin`, or larger. A small one says that the models
+            are equivalent. Where none gives it before or with `p`, the core makes two one-sided tests.
     """
 
     statistic: float
-    p: float
+    p: float | None = None
+    p_equivalent: float | None = None
 
 
 @dataclass(frozen=True)

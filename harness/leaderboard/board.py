@@ -67,10 +67,15 @@ class Comparison(Record):
     outcome: Outcome
     """Better or worse where q < 0.05, in the metric's own direction."""
     margin: float | None = None
+    equivalence_test: str | None = None
+    """The comparator that gave `p_equivalent`, or "tost" for two one-sided tests with the design's own error."""
     p_equivalent: float | None = None
     """That the true difference is as large as the margin, or larger. Null without a margin, or without a test."""
     q_equivalent: float | None = None
     """Corrected as `q` is."""
+    low_90: float | None = None
+    high_90: float | None = None
+    """The 90% interval, which is within the margin where `p_equivalent` < 0.05. Only "tost" has it, and no pair."""
 
     @property
     def equivalent(self) -> bool:

@@ -11,11 +11,11 @@ from ..scoring.comparisons import in_order_of_choice
 from ..scoring.guards import guarded_comparator, guarded_metric
 from ..scoring.predictions import Key, Tested, read_tested, split_rows
 from ..scoring.scores import score_model
-from .board import CurvePoint, Leaderboard, MetricRecord, Standings
+from .board import CurvePoint, Leaderboard, Standings
 from .chance import pattern_rows
 from .effort import efforts, selections
 from .notes import describe_intervals, left_out, write_notes
-from .rankings import rank_models, summarise
+from .rankings import metric_record, rank_models, summarise
 from .rows import comparison_rows, permutation_rows, score_rows
 from .subgroups import subgroup_rows
 
@@ -64,8 +64,8 @@ def _standings(
         model: score_model(each, metrics, benchmark.split, run.seed, comparators) for model, each in predictions.items()
     }
     scores = tuple(score for model, each in results.items() for score in score_rows(model, each, metrics))
-    comparisons = comparison_rows(results, benchmark.baseline, metrics, comparators)
-    rankings = rank_models(benchmark, metrics, scores, comparisons)
+    comparisons = comparison_rows(results, benchmark.baseline, metrics, comparators, benchmark.margin)
+    rankings, pairs = rank_models(benchmark, metrics, scores, comparisons, results, comparators)
     against_chance = permutation_rows(
         permutations, metrics, [score for score in scores if not metrics[score.metric].best_at_zero]
     )
@@ -73,12 +73,13 @@ def _standings(
     standings = Standings(
         name=benchmark.name,
         baseline=benchmark.baseline,
-        metrics=tuple(MetricRecord.model_validate({**vars(each), "name": name}) for name, each in metrics.items()),
+        metrics=tuple(metric_record(name, each, benchmark) for name, each in metrics.items()),
         intervals=describe_intervals(results, metrics),
         verdict=summarise(benchmark, rankings, comparisons),
         rankings=rankings,
         scores=scores,
         comparisons=comparisons,
+        pairs=pairs,
         curves=tuple(_curve_points(benchmark, tested, metrics, comparators, run.seed)),
         permutations=against_chance,
         subgroups=subgroups,

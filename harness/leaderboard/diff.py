@@ -16,6 +16,7 @@ from .files import read_leaderboard
 from .markdown import to_markdown
 from .numbers import counted, joined, number
 from .outline import why_absent
+from .verdict_changes import verdict_changes
 
 Section = tuple[BenchmarkRecord, Standings]
 Verdict = Literal["vanished", "worsened", "improved", "new", "within tolerance", "same"]
@@ -58,6 +59,8 @@ def diff(old: Path, new: Path, tolerance: float | None = None) -> Difference:
         changes = sorted(_changes(before.get(name), after.get(name), tolerance), key=lambda c: ORDER.index(c.verdict))
         worse += [change for change in changes if change.verdict in ("vanished", "worsened")]
         blocks += _describe(changes, after.get(name), is_new=name not in before)
+        if name in after:
+            blocks += verdict_changes(before[name][1] if name in before else None, after[name][1])
     lines = [f"The data or splits differ in {joined(unlike)}."] if unlike else []
     for verdict, words in (("vanished", "lost a score"), ("worsened", "got worse by more than the tolerance")):
         if models := list(dict.fromkeys(change.model for change in worse if change.verdict == verdict)):

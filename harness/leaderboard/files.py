@@ -18,15 +18,18 @@ from .outline import outline
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_COMPARED = "target metric model baseline test difference low high statistic p q"
+_WITH_MARGIN = "p_equivalent", "q_equivalent"
 COLUMNS = {
     "scores": "model target metric value low high subjects",
-    "comparisons": "target metric model baseline test difference low high statistic p q",
+    "comparisons": _COMPARED,
+    "pairs": _COMPARED,
     "curves": "model target metric size value low high",
     "permutations": "model target metric value p p_family",
     "subgroups": "model target metric column level value low high subjects p",
 }
 """Of each table, after `benchmark`."""
-ALWAYS_WRITTEN = "scores", "comparisons"
+ALWAYS_WRITTEN = "scores", "comparisons", "pairs"
 TEXT = "benchmark", "model", "target", "metric", "baseline", "test", "column", "level"
 WHOLE = "subjects", "size"
 
@@ -44,7 +47,7 @@ def write_leaderboard(board: Leaderboard, stored: Stored, folder: Path) -> None:
         rows = [[escape_formula(cell) for cell in row] for row in _rows(board, name)]
         if rows or name in ALWAYS_WRITTEN:
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows([_header(name), *rows])
+                csv.writer(file, lineterminator="\n").writerows([_header(board, name), *rows])
     if len(stored.patterns):
         pq.write_table(stored.patterns, folder / "patterns.parquet")
 
@@ -69,19 +72,20 @@ def frames(board: Leaderboard) -> Mapping[str, "DataFrame"]:
     from pandas import DataFrame
 
     return {
-        name: DataFrame(_rows(board, name), columns=_header(name)).astype(
-            {column: int if column in WHOLE else float for column in _header(name) if column not in TEXT}
+        name: DataFrame(_rows(board, name), columns=_header(board, name)).astype(
+            {column: int if column in WHOLE else float for column in _header(board, name) if column not in TEXT}
         )
         for name in COLUMNS
     }
 
 
-def _header(name: str) -> list[str]:
-    return ["benchmark", *COLUMNS[name].split()]
+def _header(board: Leaderboard, name: str) -> list[str]:
+    equivalence = COLUMNS[name] == _COMPARED and any(benchmark.margin for benchmark in board.run.benchmarks)
+    return ["benchmark", *COLUMNS[name].split(), *(_WITH_MARGIN if equivalence else ())]
 
 
 def _rows(board: Leaderboard, name: str) -> Iterator[list[Cell]]:
-    columns = _header(name)[1:]
+    columns = _header(board, name)[1:]
     for standings in board.benchmarks:
         for row in getattr(standings, name):
             yield [standings.name, *(getattr(row, column) for column in columns)]

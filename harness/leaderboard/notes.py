@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..interface.limits import MAX_PAIRS
 from ..interface.metrics import CORE_DESIGNS, Metric
 from ..interface.references import NADEAU_BENGIO
 from ..results.record import BenchmarkRecord, Run
@@ -85,6 +86,8 @@ def write_notes(
         *_on_tiny_folds(benchmark),
         *_on_missing_scores(predictions, results),
         *_on_tests(benchmark, standings, results),
+        *_on_margins(standings),
+        *_on_pairs(standings),
         *on_seeds(benchmark),
         *_on_models(benchmark, standings),
     )
@@ -196,10 +199,25 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
             else f"{FEWEST_FOR_JACKKNIFE} independent test subjects or groups, and a score without any one of them"
         )
         yield f"For {targets}, there is no interval or test of {metrics}. Those need at least {need}."
-    tests = {each.test for each in standings.comparisons}
+    tests = {name for each in standings.comparisons for name in (each.test, each.equivalence_test)}
     for name in benchmark.comparators or ():
         if tests and name not in tests:
             yield f"The comparator {name} was not used: it is not valid here, or one named before it is."
+
+
+def _on_margins(standings: Standings) -> Iterator[str]:
+    for metric in (metric for metric in standings.metrics if metric.margin and not metric.unitless):
+        if len({score.target for score in standings.scores if score.metric == metric.name}) > 1:
+            yield f"The margin of {metric.margin:g} in {metric.name} applies to each target in its own units."
+
+
+def _on_pairs(standings: Standings) -> Iterator[str]:
+    count = sum(math.comb(len(ranking.entries), 2) for ranking in standings.rankings)
+    if count > max(MAX_PAIRS, len(standings.pairs)):
+        yield (
+            f"The rankings hold {count:,} pairs of models, which is over {MAX_PAIRS:,}. Only those with a leader were "
+            "tested, and q is still corrected for them all."
+        )
 
 
 def _on_plugin_design(design: str, bare: Sequence[Score], standings: Standings, results: ByModel) -> Iterator[str]:

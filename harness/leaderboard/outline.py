@@ -1,12 +1,13 @@
 """What the terminal and `leaderboard.md` show, and in which order. The page and the CSV files hold the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..results.record import BenchmarkRecord, ModelRecord
+from .answers import verdict_words
 from .blocks import Block, Heading, Items, Paragraph, TableBlock, table
-from .board import MEAN, Leaderboard, PatternRecord, RankedModel, Ranking, Standings
+from .board import MEAN, Comparison, Leaderboard, PatternRecord, RankedModel, Ranking, Standings
 from .numbers import ABSENT, counted, duration, interval, joined, number, probability
 from .rankings import MAX_IN_FULL, by_metric
 from .subgroup_summary import describe_levels, leading_levels, lowest_and_highest, p_of
@@ -82,6 +83,7 @@ def _rankings(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[Bloc
     for ranking in shown:
         yield Heading(f"Ranking: {target_words(ranking.target)}", 3)
         yield _ranking(ranking, unitless=standings.unitless(ranking.metric))
+        yield from _lead(ranking, standings)
     if len(shown) < len(standings.rankings):
         yield Heading("Cost", 3)
         done = (model for model in benchmark.models if model.status == "done")
@@ -90,16 +92,39 @@ def _rankings(benchmark: BenchmarkRecord, standings: Standings) -> Iterator[Bloc
 
 
 def _ranking(ranking: Ranking, *, unitless: bool) -> TableBlock:
-    compared = any(entry.comparison for entry in ranking.entries)
+    names = _q_columns([entry.comparison for entry in ranking.entries if entry.comparison])
 
     def row(entry: RankedModel) -> tuple[str, ...]:
         score, versus = entry.score, entry.comparison
-        against = OUTCOMES.get(entry.outcome, ABSENT), probability(versus.q) if versus else ""
+        against = verdict_words(entry), *(probability(getattr(versus, name)) if versus else "" for name in names)
         scored = number(score.value, unitless=unitless), interval(score.low, score.high, unitless=unitless)
-        return str(entry.rank), entry.model, *scored, *(against if compared else ()), duration(entry.seconds)
+        return str(entry.rank), entry.model, *scored, *(against if names else ()), duration(entry.seconds)
 
-    header = "rank", "model", ranking.metric, "95% interval", *(("verdict", "q") if compared else ()), "time"
+    header = "rank", "model", ranking.metric, "95% interval", *(("verdict", *names) if names else ()), "time"
     return TableBlock(header, [row(entry) for entry in ranking.entries], labels=2)
+
+
+def _lead(ranking: Ranking, standings: Standings) -> Iterator[Block]:
+    """With two models, the ranking already shows their one pair."""
+    if not (lead := ranking.lead) or lead.status == "untested" or len(ranking.entries) < 3:
+        return
+    key, unitless = (ranking.target, ranking.metric, lead.leader), standings.unitless(ranking.metric)
+    if pairs := [pair for pair in standings.pairs if (pair.target, pair.metric, pair.model) == key]:
+        names = _q_columns(pairs)
+        rows = [
+            (
+                *(pair.baseline, number(pair.difference, unitless=unitless, signed=True), verdict_words(pair)),
+                *(probability(getattr(pair, name)) for name in names),
+            )
+            for pair in pairs
+        ]
+        yield Heading(f"The lead of {lead.leader}: {target_words(ranking.target)}", 3)
+        yield TableBlock(("over", "difference", "verdict", *names), rows)
+        yield Paragraph("These tests are corrected over all pairs of models, which pairs.csv lists.", aside=True)
+
+
+def _q_columns(comparisons: Sequence[Comparison]) -> tuple[str, ...]:
+    return ("q", "q_equivalent") if any(each.margin for each in comparisons) else ("q",) * bool(comparisons)
 
 
 def _absent_models(benchmark: BenchmarkRecord) -> Iterator[Block]:

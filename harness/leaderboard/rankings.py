@@ -1,13 +1,16 @@
-"""Ranks a benchmark's models, and says in words how they compare with the baseline."""
+"""Ranks a benchmark's models, and says in words how they compare with each other and with the baseline."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..interface.metrics import Metric
+from ..interface.metrics import Comparator, Metric
 from ..results.record import BenchmarkRecord
 from ..scoring.direction import as_loss
-from .board import MEAN, Comparison, RankedModel, Ranking, Score
-from .numbers import counted, interval, joined, number, probability
+from .answers import comparison_answer
+from .board import MEAN, Comparison, Lead, MetricRecord, RankedModel, Ranking, Score
+from .numbers import counted, interval, joined, number
+from .pairs import count_pairs, judge_lead, pair_rows
+from .rows import ByModel
 
 MAX_IN_FULL = 4
 """With more rankings than this by one metric, the verdict counts targets instead of going through them."""
@@ -18,24 +21,44 @@ def rank_models(
     metrics: Mapping[str, Metric],
     scores: Sequence[Score],
     comparisons: Sequence[Comparison],
-) -> tuple[Ranking, ...]:
-    """Each target goes by the first metric that it has, and is covered by that metric's `(mean)` if there is one."""
+    results: ByModel,
+    comparators: Mapping[str, Comparator],
+) -> tuple[tuple[Ranking, ...], tuple[Comparison, ...]]:
+    """The rankings, and the pairs of models in them.
+
+    Each target goes by the first metric that it has, and is covered by that metric's `(mean)` if there is one.
+    """
     rivals: dict[tuple[str, str], list[Score]] = defaultdict(list)
     for score in scores:
         rivals[score.target, score.metric].append(score)
     ranked = {}
-    for target in benchmark.targets:
-        if first := next((name for name in metrics if (target.name, name) in rivals), None):
-            ranked[MEAN if (MEAN, first) in rivals else target.name, first] = metrics[first]
+    for target in (each.name for each in benchmark.targets):
+        if first := next((name for name in metrics if (target, name) in rivals), None):
+            ranked[MEAN if (MEAN, first) in rivals else target, first] = metrics[first]
     compared = {(each.model, each.target, each.metric): each for each in comparisons}
     targets = Counter(metric for target, metric in rivals if target != MEAN)
+    places = {key: ranked_models(benchmark, rivals[key], metric, compared) for key, metric in ranked.items()}
+    orders = {key: [entry.model for entry in entries] for key, entries in places.items()}
+    pairs, count = pair_rows(orders, results, metrics, comparators, benchmark.margin), count_pairs(orders, metrics)
+    own_pairs = defaultdict(list)
+    for pair in pairs:
+        own_pairs[pair.target, pair.metric].append(pair)
     rankings = []
-    for (name, metric_name), metric in ranked.items():
-        entries = _entries(benchmark, rivals[name, metric_name], metric, compared)
-        subject = f"the mean of {counted(targets[metric_name], 'target')}" if name == MEAN else name
-        verdict = (_leader(entries, subject, metric), *_against_baseline(benchmark, entries, metric))
-        rankings.append(Ranking(target=name, metric=metric_name, entries=entries, verdict=verdict))
-    return tuple(rankings)
+    for key, entries in places.items():
+        (target, name), lead = key, judge_lead(orders[key], own_pairs[key], count)
+        metric = metric_record(name, metrics[name], benchmark)
+        subject = f"the mean of {counted(targets[name], 'target')}" if target == MEAN else target
+        verdict = (
+            _leader(entries, subject, metric),
+            *([lead.sentence] if lead else []),
+            *_against_baseline(benchmark, entries, metric),
+        )
+        rankings.append(Ranking(target=target, metric=name, entries=entries, verdict=verdict, lead=lead))
+    return tuple(rankings), pairs
+
+
+def metric_record(name: str, metric: Metric, benchmark: BenchmarkRecord) -> MetricRecord:
+    return MetricRecord.model_validate({**vars(metric), "name": name, "margin": benchmark.margin.get(name)})
 
 
 def summarise(
@@ -51,6 +74,7 @@ def summarise(
             wins = Counter(entry.model for ranking in like for entry in ranking.entries if entry.rank == 1)
             leaders = joined([f"{model} on {count:,}" for model, count in wins.most_common()])
             sentences.append(f"By {metric}, the first places on {counted(len(like), 'target')} go to {leaders}.")
+            sentences += _tally_leads([ranking.lead for ranking in like if ranking.lead])
             if not any(entry.outcome == "baseline" for ranking in like for entry in ranking.entries):
                 sentences.append(no_baseline(benchmark))
         if len(like) > MAX_IN_FULL or like[0].target == MEAN:
@@ -75,12 +99,13 @@ def by_metric(rankings: Sequence[Ranking]) -> dict[str, list[Ranking]]:
     return found
 
 
-def _entries(
+def ranked_models(
     benchmark: BenchmarkRecord,
     scores: Sequence[Score],
-    metric: Metric,
+    metric: Metric | MetricRecord,
     compared: Mapping[tuple[str, str, str], Comparison],
 ) -> tuple[RankedModel, ...]:
+    """The `scores` of one target and metric, best first. `compared` is by model, target and metric."""
     seconds = {model.name: model.seconds for model in benchmark.models}
     # Twelve digits, so that rounding does not part two equivalent models.
     exact = (as_loss(metric, score.value) for score in scores)
@@ -101,7 +126,7 @@ def _entries(
     return tuple(sorted(entries, key=lambda entry: entry.rank))
 
 
-def _leader(entries: Sequence[RankedModel], subject: str, metric: Metric) -> str:
+def _leader(entries: Sequence[RankedModel], subject: str, metric: MetricRecord) -> str:
     score, leaders = entries[0].score, [entry.model for entry in entries if entry.rank == 1]
     value = f"{score.metric} = {number(score.value, unitless=metric.unitless)}"
     if score.low is not None and len(leaders) == 1:
@@ -111,36 +136,23 @@ def _leader(entries: Sequence[RankedModel], subject: str, metric: Metric) -> str
     return f"On {subject}, {joined(leaders)} {'ranks' if len(leaders) == 1 else 'tie for'} first, with {value}."
 
 
-def _against_baseline(benchmark: BenchmarkRecord, entries: Sequence[RankedModel], metric: Metric) -> Iterator[str]:
+def _against_baseline(
+    benchmark: BenchmarkRecord, entries: Sequence[RankedModel], metric: MetricRecord
+) -> Iterator[str]:
     if not any(entry.outcome == "baseline" for entry in entries):
         yield no_baseline(benchmark)
     baseline = f"the baseline {benchmark.baseline}"
     for each in (entry.comparison for entry in entries if entry.comparison):
-        q = probability(each.q)
-        q = f"q < {q[1:]}" if q.startswith("<") else f"q = {q}"
-        gain = each.high if metric.higher_is_better else each.low and -each.low
-        if each.outcome == "untested":
-            yield f"{each.model} was not tested against {baseline}: no test is valid here."
-        elif each.outcome != "indistinguishable":
-            yield f"{each.model} is {each.outcome} than {baseline}, by {_amount(each.difference, metric)} ({q})."
-        elif gain is None:
-            yield f"{each.model} cannot be told apart from {baseline} ({q})."
-        else:
-            allowed = f"a gain of at most {_amount(gain, metric)}" if gain > 0 else "no gain"
-            yield f"{each.model} cannot be told apart from {baseline} ({q}); the interval allows {allowed}."
+        yield comparison_answer(each, metric, baseline).sentence
         baseline = benchmark.baseline
-
-
-def _amount(difference: float, metric: Metric) -> str:
-    """Never rounded to nothing."""
-    return number(abs(difference), unitless=metric.unitless and abs(difference) >= 0.001)
 
 
 def no_baseline(benchmark: BenchmarkRecord) -> str:
     status = next((model.status for model in benchmark.models if model.name == benchmark.baseline), "not run")
     if status in ("failed", "not run"):
-        return f"The baseline {benchmark.baseline} {status.replace('not', 'was not')}, so there are no verdicts."
-    return f"There are no verdicts where the baseline {benchmark.baseline} has no score. `baseline` can name another."
+        happened = status.replace("not", "was not")
+        return f"The baseline {benchmark.baseline} {happened}, so there are no verdicts against it."
+    return f"There are no verdicts against {benchmark.baseline} where it has no score. `baseline` can name another."
 
 
 def _tally(comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -160,3 +172,18 @@ def _tally(comparisons: Sequence[Comparison]) -> Iterator[str]:
     if clauses:
         targets = counted(max(count.total() for count in counts.values()), "target")
         yield f"Of {targets}, each compared with {comparisons[0].baseline}: {'; '.join(clauses)}."
+    if tested := [each for each in comparisons if each.q_equivalent is not None]:
+        within = Counter(each.model for each in tested if each.equivalent)
+        found = "; ".join(f"{model} on {counted(count, 'target')}" for model, count in within.items())
+        margin = f"{tested[0].baseline}, within the margin of {tested[0].margin:g}"
+        yield f"Equivalent to {margin}: {found or 'no model, on any single target'}."
+
+
+def _tally_leads(leads: Sequence[Lead]) -> Iterator[str]:
+    if clear := Counter(lead.leader for lead in leads if lead.status == "clear"):
+        whose = joined([f"{model} on {count:,}" for model, count in clear.most_common()])
+        yield f"The lead is clear on {clear.total():,} of them, after correction over all pairs of models: {whose}."
+    elif any(lead.status == "unclear" for lead in leads):
+        yield "The lead is clear on none of them, after correction over all pairs of models."
+    elif leads:
+        yield leads[0].sentence

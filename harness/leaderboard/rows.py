@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from .board import LEVEL, MEAN, Comparison, Outcome, PermutationTest, Score
 
 ByModel = Mapping[str, Mapping[str, MetricResults]]
 """Results by model, and then by metric."""
+Pair = tuple[str, str, str, str]
+"""A target, a metric, a model, and the model that it is compared with."""
 
 
 def score_rows(model: str, results: Mapping[str, MetricResults], metrics: Mapping[str, Metric]) -> Iterator[Score]:
@@ -41,26 +44,58 @@ def published_interval(result: Result, metric: Metric) -> tuple[float | None, fl
 
 
 def comparison_rows(
-    results: ByModel, baseline: str, metrics: Mapping[str, Metric], comparators: Mapping[str, Comparator]
+    results: ByModel,
+    baseline: str,
+    metrics: Mapping[str, Metric],
+    comparators: Mapping[str, Comparator],
+    margins: Mapping[str, float],
 ) -> tuple[Comparison, ...]:
     against = _finite(results.get(baseline, {}))
-    compared = {
-        (model, target, metric): compare(metric, result, against[target, metric], comparators, mean=target == MEAN)
+    wanted = [
+        (target, metric, model, baseline)
         for model, each in results.items()
         if model != baseline
-        for (target, metric), result in _finite(each).items()
+        for target, metric in _finite(each)
         if (target, metric) in against and not metrics[metric].best_at_zero
-    }
-    families: dict[tuple[str, bool], dict[tuple[str, str, str], float]] = defaultdict(dict)
-    for (model, target, metric), each in compared.items():
-        if each.evidence:
-            families[metric, target == MEAN][model, target, metric] = each.evidence.p
-    q = {
-        key: value
+    ]
+    families: dict[tuple[str, bool], list[Pair]] = defaultdict(list)
+    for pair in wanted:
+        families[pair[1], pair[0] == MEAN].append(pair)
+    rows = {
+        (row.target, row.metric, row.model, row.baseline): row
         for family in families.values()
-        for key, value in zip(family, benjamini_hochberg(np.fromiter(family.values(), float)).tolist(), strict=True)
+        for row in compared_rows(family, results, metrics, comparators, margins, benjamini_hochberg, narrow=True)
     }
-    return tuple(_comparison(key, baseline, each, metrics[key[2]], q.get(key)) for key, each in compared.items())
+    return tuple(rows[pair] for pair in wanted)
+
+
+def compared_rows(
+    family: Sequence[Pair],
+    results: ByModel,
+    metrics: Mapping[str, Metric],
+    comparators: Mapping[str, Comparator],
+    margins: Mapping[str, float],
+    correct: Callable[[Floats], Floats],
+    *,
+    narrow: bool = False,
+) -> Iterator[Comparison]:
+    """The rows of one family of tests, whose two kinds of p are corrected apart. `narrow` adds the 90% intervals."""
+    finite = cache(lambda model: _finite(results[model]))
+    rows = []
+    for pair in family:
+        target, metric, *models = pair
+        model, baseline = (finite(name)[target, metric] for name in models)
+        compared = compare(metric, model, baseline, comparators, mean=target == MEAN, margin=margins.get(metric))
+        rows.append(_comparison(pair, compared, metrics[metric], margins.get(metric), narrow=narrow))
+    q, q_equivalent = (
+        _corrected([row.p for row in rows], correct),
+        _corrected([row.p_equivalent for row in rows], correct),
+    )
+    for row, own, equivalent in zip(rows, q, q_equivalent, strict=True):
+        outcome: Outcome = "untested" if own is None else "indistinguishable"
+        if own is not None and own < LEVEL and row.difference:
+            outcome = "better" if (row.difference > 0) == metrics[row.metric].higher_is_better else "worse"
+        yield row.model_copy(update={"q": own, "q_equivalent": equivalent, "outcome": outcome})
 
 
 def permutation_rows(
@@ -97,15 +132,17 @@ def _finite(results: Mapping[str, MetricResults]) -> dict[tuple[str, str], Resul
     }
 
 
-def _comparison(
-    key: tuple[str, str, str], baseline: str, compared: Compared, metric: Metric, q: float | None
-) -> Comparison:
-    model, target, name = key
-    difference, evidence = compared.difference, compared.evidence
+def _corrected(p: Sequence[float | None], correct: Callable[[Floats], Floats]) -> list[float | None]:
+    q = iter(correct(np.array([each for each in p if each is not None], float)).tolist())
+    return [None if each is None else next(q) for each in p]
+
+
+def _comparison(pair: Pair, compared: Compared, metric: Metric, margin: float | None, *, narrow: bool) -> Comparison:
+    """As yet without a q or a verdict."""
+    target, name, model, baseline = pair
+    difference, evidence, equivalence = compared.difference, compared.evidence, compared.equivalence
     low, high = bounded_interval(difference, difference_bounds(metric))
-    outcome: Outcome = "untested" if q is None else "indistinguishable"
-    if q is not None and q < LEVEL and difference.value:
-        outcome = "better" if (difference.value > 0) == metric.higher_is_better else "worse"
+    low_90, high_90 = (equivalence.interval() if equivalence and narrow else None) or (None, None)
     return Comparison(
         target=target,
         metric=name,
@@ -117,6 +154,11 @@ def _comparison(
         high=high,
         statistic=evidence.statistic if evidence and math.isfinite(evidence.statistic) else None,
         p=evidence.p if evidence else None,
-        q=q,
-        outcome=outcome,
+        q=None,
+        outcome="untested",
+        margin=margin,
+        equivalence_test=equivalence.test if equivalence else None,
+        p_equivalent=equivalence.p if equivalence else None,
+        low_90=low_90,
+        high_90=high_90,
     )

@@ -15,7 +15,7 @@ from .outline import outline
 GAP = 2
 WIDEST_HEADER = 24
 ASCII = str.maketrans({"–": "-", "…": "...", "’": "'"})
-COLOURS = {"better": "green", "worse": "red", "baseline": "dim"}
+COLOURS = {"better": "green", "worse": "red", "equivalent": "cyan", "baseline": "dim"}
 
 
 def print_leaderboard(board: Leaderboard, console: Console) -> None:

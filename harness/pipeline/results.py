@@ -64,6 +64,11 @@ class Results:
         return self._frames["comparisons"]
 
     @property
+    def pairs(self) -> "DataFrame":
+        """A row for each pair of models in each ranking, with the columns of `comparisons`. `q` is Holm's."""
+        return self._frames["pairs"]
+
+    @property
     def curves(self) -> "DataFrame":
         """The learning curves: a row for each score at each training size. It is empty without `sizes`."""
         return self._frames["curves"]

@@ -120,6 +120,7 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...], descri
         data_fingerprint=digest(data, sample.values[:, by_name]),
         metrics=tuple(benchmark.metrics),
         comparators=table.comparators,
+        margin=table.margin,
         baseline=table.baseline or models[0].name,
         models=models,
         permutations=table.permutations.count if table.permutations else 0,

@@ -19,7 +19,7 @@ NUMERICAL = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "jax", "ja
 _KNOWN = {"harness", "sklearn", *NUMERICAL, *sys.stdlib_module_names}
 _AFTER_PREDICTIONS = {"predictions", "scoring", "leaderboard", "manuscript", "cli", "scaffold", "verification"}
 _READERS = "tables"
-_BUILT_IN = "harness_plugins"
+BUILT_IN = "harness_plugins"
 _INSTALLED = {"site-packages", "dist-packages"}
 _CORE = Path(__file__).parents[1]
 
@@ -46,7 +46,7 @@ class CodeDependencies:
     @property
     def is_built_in(self) -> bool:
         """Whether all the code belongs to the harness or a numerical library, so that it loads no local code."""
-        return not (self.files or self.objects) and set(self.packages) <= {_BUILT_IN, *_KNOWN}
+        return not (self.files or self.objects) and set(self.packages) <= {BUILT_IN, *_KNOWN}
 
     def libraries(self) -> set[str]:
         """Return the installed packages that this code is part of, or imports by name. Built-in plugins name theirs."""
@@ -66,12 +66,12 @@ class CodeDependencies:
         found = {(name, file_digest(Path(name))) for name in self.inputs}
         waiting = [(file.name, file) for file in self.files]
         waiting += [(name, place) for name in self.packages for place in module_paths(name)]
-        seen = _KNOWN | (set(self.packages) - {_BUILT_IN})
+        seen = _KNOWN | (set(self.packages) - {BUILT_IN})
         while waiting:
             name, place = waiting.pop()
             # The built-in plugins share one package. All of it is hashed only if other code imports it.
             files = (
-                _built_in_files(place, self.modules) if name == _BUILT_IN and name not in seen else list(_files(place))
+                _built_in_files(place, self.modules) if name == BUILT_IN and name not in seen else list(_files(place))
             )
             found.add((f"{name}/{place.name}", _content_digest(place, files)))
             for imported in set() if name in _KNOWN else _imports(files) - seen:
@@ -164,7 +164,7 @@ def _imports(files: Iterable[Path]) -> set[str]:
 
 def _built_in_files(package: Path, modules: Iterable[str]) -> list[Path]:
     """Return the files of these built-in modules, all that they import from the package, and data files beside them."""
-    waiting = [package.joinpath(*name.split(".")[1:]) for name in modules if name.partition(".")[0] == _BUILT_IN]
+    waiting = [package.joinpath(*name.split(".")[1:]) for name in modules if name.partition(".")[0] == BUILT_IN]
     seen, files = {package.parent}, []
     while waiting:
         if (module := waiting.pop()) in seen:
@@ -182,7 +182,7 @@ def _built_in_files(package: Path, modules: Iterable[str]) -> list[Path]:
 
 @cache
 def _library_folders() -> list[Path]:
-    libraries = (place for name in (_BUILT_IN, "sklearn", *NUMERICAL) for place in module_paths(name))
+    libraries = (place for name in (BUILT_IN, "sklearn", *NUMERICAL) for place in module_paths(name))
     return [_CORE, Path(sysconfig.get_path("stdlib")), *libraries]
 
 

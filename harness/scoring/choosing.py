@@ -7,7 +7,9 @@ from typing import TypeVar
 from ..interface.faults import Faults, InputError, suggest
 from ..interface.metrics import CORE_DESIGNS, Comparator, Metric
 from ..interface.models import Kind
+from ..registry.code import BUILT_IN
 from ..registry.discovery import Category, Registry
+from .probing import mistakes_its_p
 
 T = TypeVar("T", Metric, Comparator)
 
@@ -28,6 +30,18 @@ def default_metrics(registry: Registry, kinds: Collection[Kind]) -> dict[str, Me
     return named_metrics(registry, sorted(ranks, key=lambda name: ranks[name]))
 
 
+def check_margins(margins: Mapping[str, float], metrics: Mapping[str, Metric]) -> None:
+    faults = Faults()
+    for name, margin in margins.items():
+        if name not in metrics:
+            faults.add(f'"{name}" is not among the metrics of this benchmark. {suggest(name, list(metrics))}')
+        elif metrics[name].best_at_zero:
+            faults.add(f'models are not tested by "{name}", which is a signed error. Remove its margin.')
+        elif metrics[name].unitless and margin >= metrics[name].bounds[1] == 1:
+            faults.add(f'{margin:g} is too wide for "{name}", which is at most 1. For 3 percentage points, write 0.03.')
+    faults.raise_any()
+
+
 def comparators(
     registry: Registry, names: Sequence[str] = (), designs: Collection[str] = ()
 ) -> Mapping[str, Comparator]:
@@ -43,6 +57,11 @@ def comparators(
     for name, comparator in chosen.items():
         if unknown := [design for design in comparator.designs if design not in known]:
             faults.add(f'"{name}" names the design "{unknown[0]}". {suggest(str(unknown[0]), known)}')
+        elif registry.plugin("comparators", name).source.package != BUILT_IN and mistakes_its_p(comparator):
+            faults.add(
+                f'"{name}" gives a small p for models that are alike, as a test of equivalence does, and `p` is read '
+                "as a difference. Return harness.Evidence(statistic, p_equivalent=p), and give the benchmark a margin."
+            )
     faults.raise_any()
     return dict(working) | chosen
 

@@ -1,8 +1,9 @@
 """A model's score on a target, with what its interval and its comparisons need."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -27,6 +28,13 @@ class Result:
     long_tail: bool = False
     rare_class: bool = False
     """This and `long_tail` describe the target. For a mean, they are true if they are for any of its targets."""
+    worth: Callable[[], float] = float
+    """For a class target, how much of the score one subject can decide, and else 0. Only a margin needs it."""
+
+    @cached_property
+    def largest(self) -> float:
+        """The size of the largest value in `paired`."""
+        return float(np.fmax.reduce(np.abs(self.paired.replicates), initial=abs(self.paired.value)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +56,8 @@ def mean_over_targets(results: Sequence[Result], design: str, units: float, subj
     """The mean of results whose replicates come from the same folds or resamples."""
     own, paired = [result.own for result in results], [result.paired for result in results]
     long_tail, rare_class = any(one.long_tail for one in results), any(one.rare_class for one in results)
-    return Result(_mean(own, units), _mean(paired, units), design, subjects, None, long_tail, rare_class)
+    worth = cache(lambda: max(result.worth() for result in results) / len(results))
+    return Result(_mean(own, units), _mean(paired, units), design, subjects, None, long_tail, rare_class, worth)
 
 
 def mean_over_seeds(results: Sequence[Result]) -> Result:

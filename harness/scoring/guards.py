@@ -35,12 +35,20 @@ def guarded_comparator(name: str, comparator: Comparator) -> Comparator:
                 return None
             if not isinstance(found, Evidence):
                 raise TypeError(f"it returned a {type(found).__name__}, not a harness.Evidence or None")
-            if found.p < 0 or found.p > 1:
-                raise ValueError(f"its p of {found.p} is not between 0 and 1")
-            return Evidence(float(found.statistic), float(found.p))
+            if found.p is None and found.p_equivalent is None:
+                raise ValueError("it gave neither p nor p_equivalent. Return None where it has no test")
+            return Evidence(
+                float(found.statistic), _probability("p", found.p), _probability("p_equivalent", found.p_equivalent)
+            )
 
     intervals = comparator.intervals and _guarded_intervals(name, comparator.intervals)
     return replace(comparator, test=test, intervals=intervals)
+
+
+def _probability(name: str, p: float | None) -> float | None:
+    if p is not None and (p < 0 or p > 1):
+        raise ValueError(f"its {name} of {p} is not between 0 and 1")
+    return None if p is None else float(p)
 
 
 def _guarded_intervals(name: str, method: IntervalMethod) -> IntervalMethod:

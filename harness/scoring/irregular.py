@@ -5,6 +5,7 @@ Resampling shows too little error for them, because a test set often lacks the v
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -51,6 +52,7 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     """
     if metric.kind == "continuous":
         return replace(result, long_tail=has_long_tail(scored.observed))
+    result = replace(result, worth=cache(lambda: _worth_of_a_subject(metric, scored)))
     if (code := rare_class(scored.observed)) is None:
         return result
     hit, rank = _worth_of_a_member(metric, scored, code)
@@ -62,6 +64,12 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     own = replace(result.own, added=(Variance(2 * allowance, math.inf),), most_degrees=degrees)
     paired = replace(result.paired, added=(Variance(allowance, math.inf),), most_degrees=degrees)
     return replace(result, own=own, paired=paired, rare_class=True)
+
+
+def _worth_of_a_subject(metric: Metric, scored: Scored) -> float:
+    """The most that one subject of any class decides. A rank counts less than a hit, as in `widened`."""
+    worths = (_worth_of_a_member(metric, scored, int(code)) for code in np.unique(scored.observed))
+    return max(hit + rank / 8 for hit, rank in worths)
 
 
 def _worth_of_a_member(metric: Metric, scored: Scored, code: int) -> tuple[float, float]:

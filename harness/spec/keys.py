@@ -105,6 +105,12 @@ def _as_groups(value: object) -> object:
     return None if value is False else value
 
 
+def _by_metric(value: object) -> object:
+    if not isinstance(value, dict):
+        raise ValueError("name the metric that the margin is for, as margin = { r = 0.03 }")
+    return value
+
+
 class Benchmark(Options):
     dataset: str | None = None
     """May be left out where the file has one dataset."""
@@ -126,6 +132,8 @@ class Benchmark(Options):
     baseline: str | None = None
     metrics: SomeNames | None = None
     comparators: SomeNames | None = None
+    margin: Annotated[dict[str, Annotated[float, Field(gt=0, strict=True)]], BeforeValidator(_by_metric)] = {}
+    """By metric, the largest difference between two models that does not matter."""
     by: Names = ()
     """The columns whose levels are scored apart."""
     sizes: Annotated[OneOrMore[Count], AfterValidator(_distinct)] = ()

@@ -86,7 +86,7 @@ def test_no_cell_of_a_csv_file_is_a_formula_and_the_data_frames_keep_the_names(h
 
 def test_no_name_becomes_a_path(hostile):
     files = {path.name for path in hostile[1].parents[1].rglob("*") if path.is_file()}
-    assert files == {"index.html", "leaderboard.md", "leaderboard.json", "scores.csv", "comparisons.csv"}
+    assert files == {"index.html", "leaderboard.md", "leaderboard.json", "scores.csv", "comparisons.csv", "pairs.csv"}
 
 
 @pytest.mark.parametrize("width", [40, 80])

@@ -43,7 +43,7 @@ def test_models_are_ranked_and_judged_in_the_first_metrics_direction(metric):
     assert "good is better than the baseline base" in words
     assert "poor is worse than base" in words
     assert f"twin cannot be told apart from base (q = {twin.q:.2f}); the interval allows a gain of at most" in words
-    assert float(words.partition("at most ")[2].partition(". ")[0]) == pytest.approx(gain, abs=5e-4)
+    assert float(words.partition("gain of at most ")[2].partition(". ")[0]) == pytest.approx(gain, abs=5e-4)
 
 
 def test_the_mean_ranks_where_the_first_metric_has_one_and_else_each_target():
@@ -81,6 +81,7 @@ def test_a_model_or_metrics_that_take_one_kind_are_shown_as_not_applicable_to_th
 def test_with_many_targets_the_verdict_counts_them_and_stays_short():
     assert contest(9, metrics=["mae"]).benchmarks[0].verdict == (
         "By mae, the first places on 9 targets go to good on 9.",
+        "The lead is clear on 9 of them, after correction over all pairs of models: good on 9.",
         "Of 9 targets, each compared with base: poor is worse on 9; good is better on 9; "
         "twin cannot be told apart on any.",
     )
@@ -92,7 +93,8 @@ def test_a_failed_baseline_gives_scores_and_no_verdicts(targets):
     board = contest(targets, metrics=["mae"], baseline="krr", models=models)
     [standings] = board.benchmarks
     assert not standings.comparisons
-    assert standings.verdict[1:] == ("The baseline krr failed, so there are no verdicts.",)
+    assert standings.verdict[2:] == ("The baseline krr failed, so there are no verdicts against it.",)
+    assert standings.verdict[1].startswith("The lead is clear")
     assert "- krr failed: MemoryError" in to_markdown(outline(board))
 
 
