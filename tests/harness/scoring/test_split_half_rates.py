@@ -29,7 +29,7 @@ TESTS = in_order_of_choice(COMPARATORS, None)
 class Population:
     sizes: tuple[int, ...] = (1,) * 200
     """Of its groups, whose members resemble each other in the features, the target and the slope between them."""
-    signals: tuple[float, float] = (0.5, 0.5)
+    signals: tuple[float, ...] = (0.5, 0.5)
     features: int = 5
     targets: int = 1
     cases: int | None = None
@@ -45,7 +45,7 @@ def uneven(sites, subjects=300):
 
 
 def draw(random, population, runs):
-    """Two sets of features, [runs x targets, subjects, features], and the targets."""
+    """A set of features for each signal, [runs x targets, subjects, features], and the targets."""
     groups = np.repeat(np.arange(len(population.sizes)), population.sizes)
     count, grouped = len(groups), len(population.sizes) < len(groups)
 
@@ -56,7 +56,7 @@ def draw(random, population, runs):
         own, common = (random.normal(size=(runs, each, count, *shape)) for each in (population.targets, 1))
         return (0.6 * by_group(*shape) + 0.7 * own + 0.4 * common) / np.sqrt(1.01)
 
-    features, target = [related(population.features) for _ in range(2)], related()
+    features, target = [related(population.features) for _ in population.signals], related()
     for signal, each in zip(population.signals, features, strict=True):
         target += signal * (1 + 0.5 * grouped * by_group()) * each.sum(-1) / np.sqrt(population.features)
     features, target = [each.reshape(-1, count, population.features) for each in features], target.reshape(-1, count)
