@@ -50,10 +50,10 @@ class CodeDependencies:
 
     def libraries(self) -> set[str]:
         """Return the installed packages that this code is part of, or imports by name. Built-in plugins name theirs."""
-        packages = set(self.packages) - {_BUILT_IN}
+        packages = set(self.packages) - {BUILT_IN}
         plugins = {source.package for source in installed_sources()} if packages else set()
         own = [file for name in packages & plugins for place in module_paths(name) for file in _files(place)]
-        names = (packages | _imports([*self.files, *own])) - {"harness", _BUILT_IN, *sys.stdlib_module_names}
+        names = (packages | _imports([*self.files, *own])) - {"harness", BUILT_IN, *sys.stdlib_module_names}
         found = (_distribution(name) for name in names if name in plugins or not any(map(is_local, module_paths(name))))
         return {distribution.name for distribution in found if distribution}
 
