@@ -1,5 +1,6 @@
 """What `harness check` shows."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -35,6 +36,7 @@ def describe_check(checked: Checked) -> Iterator[Block]:
         yield from map(Paragraph, plan.folds.notes)
         yield from table(["repeat", "fold", "train", "validation", "test", "inner splits"], _folds(plan), 0, most=20)
         yield from table(["model", "fits", "cached", "to run", "memory of one worker"], _fits(plan, checked), 1)
+        yield from map(Paragraph, _patterns(plan))
     total = sum(checked.fits.values())
     yield Paragraph(f"No faults. {total - sum(checked.cached.values()):,} of {total:,} fits to run.")
 
@@ -79,6 +81,26 @@ def _missing_edges(sample: Sample, view: SampleView) -> Iterator[Block]:
         worst = (group for group in np.argsort(-edges, kind="stable") if edges[group])
         rows = ([sample.group_names[one], *(f"{each[one]:,.0f}" for each in (sizes, subjects, edges))] for one in worst)
         yield from table(["group", "subjects", f"with missing {unit}", f"missing {unit}"], rows, 1, most=20)
+
+
+def _patterns(plan: BenchmarkPlan) -> Iterator[str]:
+    """What the tests of patterns cost, and which networks they cover."""
+    explained = [model for model in plan.models if model.name in plan.table.explain]
+    for model in explained:
+        if count := plan.pattern_permutations(model):
+            yield (
+                f"The patterns of {model.name} are tested against {count:,} permutations, which take "
+                f"{plan.pattern_fit_count(model):,} of its fits. `pattern_permutations` sets their number."
+            )
+    for view in dict.fromkeys(view for model in explained for view in model.views if view.regions):
+        sizes, where = Counter(region.network for region in view.atlas), f" in the view {view.name}" * bool(view.name)
+        others = f" Regions in no network: {alone:,}." if (alone := sizes.pop(None, 0)) else ""
+        listed = joined([f"{network} ({size:,})" for network, size in sizes.items()], 20)
+        yield (
+            f"Networks{where}: {listed}.{others}"
+            if sizes
+            else f"No networks are known{where}. `atlas_labels` names them."
+        )
 
 
 def _folds(plan: BenchmarkPlan) -> Iterator[list[str]]:

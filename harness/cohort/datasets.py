@@ -77,6 +77,8 @@ def load_views(
             request = Request(columns, folder, spec.seed, given_cores(), progress, needs.views[view])
             with faults.at(table.place), preserve_streams(), refuse_exit():
                 loaded[view] = load_view(name, view, table.plugin.make(), table.keys, request, labels, faults)
+                if doubt := loaded[view].atlas.doubt:
+                    reporter.warn(doubt)
                 if len(loaded) > 1:
                     check_same_phenotypes(next(iter(loaded.values())), loaded[view])
     return loaded

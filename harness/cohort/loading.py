@@ -14,6 +14,8 @@ from ..interface.identifiers import in_natural_order, match_subjects
 from ..interface.limits import check_shape
 from ..spec.keys import DatasetKeys, declared_for
 from ..tables import WrittenNumber
+from .atlas import Atlas, atlas_of_cohort, atlas_of_table
+from .atlas_table import read_atlas_table
 from .cell_checks import CellChecks
 from .columns import Column, label_of
 from .edge_summary import EdgeSummary
@@ -49,6 +51,7 @@ class LoadedView:
     without_connectome: int
     encoding: str
     """Of the text files that go with it."""
+    atlas: Atlas
     selected: Mask | None = None
     """The subjects whose rows must agree, if not all."""
     unshared: tuple[int, ...] = ()
@@ -148,8 +151,14 @@ def load_view(
     encoding = getattr(made, "encoding", "utf-8-sig")
     given = cohort.timeseries if request.timeseries and regions else None
     series = None if given is None else clean_series(given, order, scans, regions)
+    atlas = atlas_of_cohort(cohort, regions) if regions else Atlas(())
+    # A view of features may inherit the key from its dataset.
+    if keys.atlas_labels and (regions or not view):
+        with faults.at(f"datasets.{name}{f'.views.{view}' * bool(view)}.atlas_labels"):
+            table_of_regions = read_atlas_table(keys.atlas_labels, encoding, getattr(made, "decimal", None) or "")
+            atlas = atlas_of_table(table_of_regions, cohort.regions, regions)
     loaded = LoadedView(
-        name, view, cohort, subjects, persons, edges, series, found, owners[rows], columns, spare, encoding
+        name, view, cohort, subjects, persons, edges, series, found, owners[rows], columns, spare, encoding, atlas
     )
     for key, by_column in declared.items():
         for title in (title for title in by_column if title and title not in (cohort.features or ())):

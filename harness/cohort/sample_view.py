@@ -8,6 +8,7 @@ import numpy as np
 
 from ..interface.arrays import Edges, Floats, Indices, Mask
 from ..interface.digests import digest
+from ..results.record import RegionRecord
 from .columns import Column
 from .copies import Copies, centred_edges, find_copies
 from .feature_tables import can_tell_people_apart, check_holds_no_target
@@ -35,6 +36,8 @@ class SampleView:
     shape: ViewShape
     region_names: tuple[str, ...]
     """Of all the dataset's regions: their names, or else their numbers from 1."""
+    atlas: tuple[RegionRecord, ...]
+    """The regions that are used."""
     width: int
     """The number of edges or features."""
     missing: Indices
@@ -62,6 +65,7 @@ class SampleView:
             unshared=first.unshared,
             shape=ViewShape.of(first, first_rows),
             region_names=tuple(map(str, names)) if len(first.edges.regions) else (),
+            atlas=tuple(compress(first.atlas.regions, first.edges.regions)),
             width=first.edges.edge_count,
             missing=np.concatenate([view.summary.missing[rows] for view, rows in parts]),
             distances=distances / (distances.mean() or 1),

@@ -9,6 +9,7 @@ from ..fits.job import RequestedOutputs
 from ..fits.outcome import Failure
 from .awaiting import RunFit, gather_all
 from .fitting import Experiment, FinishedFit
+from .pattern_null import null_fits
 from .permutations import ScoresByPermutation, null_scores
 from .plan import BenchmarkPlan
 from .seeds import Trainings, train
@@ -23,6 +24,7 @@ class ModelFits:
     folds: Trainings | Failure
     sizes: Mapping[int, Trainings | Failure]
     nulls: list[ScoresByPermutation] | Failure
+    pattern_null: list[FinishedFit] | Failure
     saved: list[FinishedFit] | Failure
 
     @property
@@ -30,6 +32,7 @@ class ModelFits:
         parts = {
             **{f"the learning curve at {size:,} subjects": fits for size, fits in self.sizes.items()},
             "the permutation test": self.nulls,
+            "the test of its patterns": self.pattern_null,
             "the refit to save": self.saved,
         }
         return [(name, part) for name, part in parts.items() if isinstance(part, Failure)]
@@ -42,12 +45,13 @@ class ModelFits:
 
 async def fit_model(plan: BenchmarkPlan, model: BenchmarkModel, run: RunFit) -> ModelFits:
     if not model.columns:
-        return ModelFits(plan, model, Trainings([], True), {}, [], [])
+        return ModelFits(plan, model, Trainings([], True), {}, [], [], [])
     experiment, everyone = Experiment(plan, model, run), [plan.everyone] if plan.everyone else []
-    folds, sizes, nulls, saved = await asyncio.gather(
+    folds, sizes, nulls, pattern_null, saved = await asyncio.gather(
         train(experiment, plan.folds.all, RequestedOutputs(fitted=model.name in plan.table.explain)),
         gather_all(train(experiment, folds, RequestedOutputs()) for folds in plan.sizes.values()),
         null_scores(experiment),
+        null_fits(experiment),
         experiment.fit_folds(everyone, RequestedOutputs(state=True), columns=plan.saved_columns(model)),
     )
-    return ModelFits(plan, model, folds, dict(zip(plan.sizes, sizes, strict=True)), nulls, saved)
+    return ModelFits(plan, model, folds, dict(zip(plan.sizes, sizes, strict=True)), nulls, pattern_null, saved)

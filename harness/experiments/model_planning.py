@@ -142,12 +142,9 @@ def _check_requests(config: ModelConfig, table: Benchmark, views: Sequence[Sampl
     if config.name in table.explain and config.members:
         advice = "Explain its members instead."
         raise InputError(f"{label} sees predictions and no edges, so it has no pattern. {advice}", key="explain")
-    if config.name in table.explain and (len(views) > 1 or not views[0].regions):
-        raise InputError(
-            f"an edge pattern is drawn for one view of connectomes, and {label} has "
-            f"{'several views' if len(views) > 1 else 'a table of features'}. Remove it.",
-            key="explain",
-        )
+    if config.name in table.explain and not any(view.regions for view in views):
+        fault = f"an edge pattern is drawn for a view of connectomes, and {label} has a table of features."
+        raise InputError(f"{fault} Remove it.", key="explain")
 
 
 def _coding(sample: Sample, name: str, traits: Traits) -> Coding:

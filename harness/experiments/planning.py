@@ -22,6 +22,7 @@ from ..interface.limits import MAX_FITS, check_memory
 from ..interface.metrics import Metric
 from ..interface.models import Traits
 from ..registry.discovery import Registry
+from ..results.record import networks_of
 from ..scoring.choosing import check_margins, default_metrics
 from ..scoring.folds import why_not_given
 from ..spec.keys import Benchmark
@@ -83,7 +84,7 @@ def plan_benchmark(
         with faults.at("sizes"):
             sizes = _sizes(table.sizes, splitter, folds)
     faults.raise_any()
-    return BenchmarkPlan(
+    plan = BenchmarkPlan(
         name=name,
         table=table,
         sample=sample,
@@ -94,6 +95,8 @@ def plan_benchmark(
         sizes=sizes,
         everyone=splitter.without_test(~sample.external) if table.save else None,
     )
+    _check_pattern_memory(plan)
+    return plan
 
 
 def check_fit_count(fits: int) -> None:
@@ -133,6 +136,16 @@ def _check_volume(table: Benchmark, splitter: Splitter, models: Sequence[Benchma
         f"keeping {rows + permuted:,} predictions",
         "Use fewer repeats, targets, models or permutations",
     )
+
+
+def _check_pattern_memory(plan: BenchmarkPlan) -> None:
+    """A null keeps each subject's fitted values, and then several copies of two statistics for each part."""
+    needed = 0
+    for model in plan.models:
+        outputs = sum(1 + len(plan.sample.targets[column].classes) for column in model.columns)
+        parts = sum(view.regions + math.comb(len(networks_of(view.atlas)) + 1, 2) for view in model.views)
+        needed += plan.pattern_permutations(model) * outputs * (8 * len(plan.sample) + 40 * parts)
+    check_memory(needed, "testing the patterns", "Use fewer targets, or lower pattern_permutations")
 
 
 def _check_meaning(metrics: Mapping[str, Metric], sample: Sample, folds: Folds, faults: Faults) -> None:

@@ -20,7 +20,10 @@ class Shuffle:
     groups: Indices
     seed: int
     numbers: range
-    """Which permutations. Each depends on its number alone, and is the same for targets that the same subjects have."""
+    """Which permutations. Each depends on its number alone, and is the same for targets that the same subjects have.
+
+    Permutation 0 leaves the targets as they are.
+    """
     _donors: dict[bytes, Indices] = field(default_factory=dict)
 
     @cached_property
@@ -47,6 +50,8 @@ class Shuffle:
         receivers = rows[np.lexsort([groups, strata])]
         donors = np.repeat(np.arange(count)[:, None], len(self.numbers), axis=1)
         for position, number in enumerate(self.numbers):
+            if not number:
+                continue
             rng = np.random.default_rng(derive_seed(self.seed, "permutation", number))
             order = (strata * count + rng.permutation(count)[groups]) * count + rng.permutation(count)[rows]
             donors[receivers, position] = rows[np.argsort(order)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .arrays import Edges
+from .arrays import Edges, Floats
 from .descriptions import Description
 from .options import Options
 
@@ -72,6 +72,9 @@ class Cohort:
             be memory-mapped.
         measure: What the edges measure, such as "correlation" or "partial", if that is known. A model that was trained
             on one measure is not applied to another.
+        networks: The network of each region, or None for a region that has none. The user's `atlas_labels` replaces
+            this and `coordinates`.
+        coordinates: Regions x 3: the centre of each region in MNI space, in millimetres.
     """
 
     subjects: Sequence[str]
@@ -95,6 +98,8 @@ class Cohort:
     features: Sequence[str] | None = None
     timeseries: Sequence[Edges] | None = None
     measure: str = ""
+    networks: Sequence[str | None] | None = None
+    coordinates: Floats | None = None
 
 
 class Dataset(Options):

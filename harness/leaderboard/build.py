@@ -15,6 +15,7 @@ from .board import CurvePoint, Leaderboard, Standings
 from .chance import pattern_rows
 from .effort import efforts, selections
 from .notes import describe_intervals, left_out, write_notes
+from .pattern_parts import PartRows, part_rows
 from .rankings import metric_record, rank_models, summarise
 from .rows import comparison_rows, permutation_rows, score_rows
 from .subgroups import subgroup_rows
@@ -31,6 +32,7 @@ def build_leaderboard(
     permutations = split_rows(stored.permutations, ["benchmark"])
     patterns = split_rows(stored.patterns, ["benchmark", "model", "target"])
     levels = split_rows(stored.levels, ["benchmark"])
+    parts = split_rows(stored.pattern_parts, ["benchmark"])
     standings = (
         _standings(
             run,
@@ -38,6 +40,7 @@ def build_leaderboard(
             tested,
             permutations.get((benchmark.name,), stored.permutations[:0]),
             {(model, target) for name, model, target in patterns if name == benchmark.name},
+            part_rows(parts.get((benchmark.name,), stored.pattern_parts[:0])),
             levels.get((benchmark.name,), stored.levels[:0]),
             {name: metrics[name] for name in benchmark.metrics},
             in_order_of_choice(comparators, benchmark.comparators),
@@ -53,6 +56,7 @@ def _standings(
     tested: Mapping[Key, Sequence[Tested]],
     permutations: pa.Table,
     patterns: Collection[tuple[str, str]],
+    parts: PartRows,
     levels: pa.Table,
     metrics: Mapping[str, Metric],
     comparators: Mapping[str, Comparator],
@@ -85,6 +89,9 @@ def _standings(
         subgroups=subgroups,
         subgroup_notes=subgroup_notes,
         patterns=pattern_rows(benchmark, patterns, results, metrics, comparators, against_chance),
+        networks=parts.pairs,
+        regions=parts.regions,
+        network_summary=parts.summary,
         tuning=efforts(benchmark, scores),
         selections=selections(benchmark),
         left_out=left_out(results),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from ..interface.metrics import Comparator, Metric
-from ..results.record import BenchmarkRecord
+from ..results.record import BenchmarkRecord, in_view
 from ..scoring.comparisons import benjamini_hochberg, p_against_chance
 from .board import LEVEL, PatternRecord, PermutationTest
 from .rows import ByModel
@@ -25,10 +25,12 @@ def pattern_rows(
 ) -> tuple[PatternRecord, ...]:
     """`stored` has the model and the name of each pattern. A permutation test decides, and else the score's error."""
     found = [
-        (model.name, target.name, name, label)
+        (model.name, target.name, name, view, label)
         for model in benchmark.models
         for target in benchmark.targets
-        for name, label in target.published().patterns.items()
+        for pattern, label in target.published().patterns.items()
+        for view in model.views or [""]
+        for name in [in_view(pattern, view, len(model.views))]
         if (model.name, name) in stored
     ]
     keys = {row[:2] for row in found}
@@ -38,12 +40,19 @@ def pattern_rows(
     last_metric_first = sorted(permutations, key=lambda test: -list(metrics).index(test.metric))
     tests |= {(test.model, test.target): (test.metric, test.p_family) for test in last_metric_first}
     rows = []
-    for model, target, name, label in found:
+    for model, target, name, view, label in found:
         metric, p = tests.get((model, target), (None, None))
         shown = p is not None and p <= LEVEL
         rows.append(
             PatternRecord(
-                model=model, target=target, name=name, points_to=label, metric=metric, p=p, above_chance=shown
+                model=model,
+                target=target,
+                name=name,
+                view=view,
+                points_to=label,
+                metric=metric,
+                p=p,
+                above_chance=shown,
             )
         )
     return tuple(rows)

@@ -27,11 +27,15 @@ COLUMNS = {
     "curves": "model target metric size value low high",
     "permutations": "model target metric value p p_family",
     "subgroups": "model target metric column level value low high subjects p",
+    "networks": "model target network_a network_b value p q",
+    "regions": "model target region network strength positive negative value p q",
+    "network_summary": "model target network regions strength positive negative pairs_found",
 }
 """Of each table, after `benchmark`."""
 ALWAYS_WRITTEN = "scores", "comparisons", "pairs"
 TEXT = "benchmark", "model", "target", "metric", "baseline", "test", "column", "level"
-WHOLE = "subjects", "size"
+PLACES = "region", "network", "network_a", "network_b"
+WHOLE = "subjects", "size", "regions", "pairs_found"
 
 Cell = str | float | None
 
@@ -73,7 +77,11 @@ def frames(board: Leaderboard) -> Mapping[str, "DataFrame"]:
 
     return {
         name: DataFrame(_rows(board, name), columns=_header(board, name)).astype(
-            {column: int if column in WHOLE else float for column in _header(board, name) if column not in TEXT}
+            {
+                column: int if column in WHOLE else float
+                for column in _header(board, name)
+                if column not in TEXT + PLACES
+            }
         )
         for name in COLUMNS
     }

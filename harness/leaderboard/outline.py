@@ -9,6 +9,7 @@ from .answers import verdict_words
 from .blocks import Block, Heading, Items, Paragraph, TableBlock, table
 from .board import MEAN, Comparison, Leaderboard, PatternRecord, RankedModel, Ranking, Standings
 from .numbers import ABSENT, counted, duration, interval, joined, number, probability
+from .pattern_blocks import pattern_part_blocks
 from .rankings import MAX_IN_FULL, by_metric
 from .subgroup_summary import describe_levels, leading_levels, lowest_and_highest, p_of
 
@@ -239,6 +240,7 @@ def _patterns(standings: Standings) -> Iterator[Block]:
         yield Paragraph(describe_patterns(standings))
     if rows := [(each.name, each.model, sign_words(each)) for each in standings.patterns if each.above_chance]:
         yield from table(("target", "model", "a positive value points to"), rows, 3, "leaderboard.json", 20)
+    yield from pattern_part_blocks(standings)
 
 
 def describe_patterns(standings: Standings) -> str:

@@ -83,6 +83,21 @@ class Results:
         """The scores within each level of the `by` columns. It is empty without `by`."""
         return self._frames["subgroups"]
 
+    @property
+    def networks(self) -> "DataFrame":
+        """Each pattern's mean in each pair of networks, with `p` and `q`. It needs `explain`, and known networks."""
+        return self._frames["networks"]
+
+    @property
+    def regions(self) -> "DataFrame":
+        """Each region's strength in each pattern, with a test of its mean edge. It is empty without `explain`."""
+        return self._frames["regions"]
+
+    @property
+    def network_summary(self) -> "DataFrame":
+        """Each network's strength in each pattern, and how many of its pairs were found."""
+        return self._frames["network_summary"]
+
     @cached_property
     def predictions(self) -> "DataFrame":
         """A row for each prediction of a test subject's target. This is subjects' data, so do not publish it."""

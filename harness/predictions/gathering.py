@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..cohort.sample import Sample
 from ..experiments.fitting import FinishedFit
 from ..experiments.model_fits import ModelFits
-from ..experiments.patterns import haufe_patterns
+from ..experiments.patterns import haufe_weights
 from ..experiments.permutations import first_repeat_scores
 from ..experiments.plan import BenchmarkPlan
 from ..experiments.seeds import Trainings
@@ -23,6 +23,7 @@ from ..fits.outcome import Failure, score_columns
 from ..folds.fold import Fold
 from ..interface.arrays import Floats, Indices
 from ..results.stored import SCHEMAS, Stored
+from .pattern_tables import pattern_tables
 from .recording import record_run
 
 
@@ -49,10 +50,11 @@ def gather(study: Study, done: Sequence[ModelFits], scratch: Path) -> Stored:
                 columns = {"target": target, "metric": metric, "permutation": np.arange(len(values)), "value": values}
                 parts["permutations"] += [_table("permutations", one.model, columns)] if np.isfinite(values[0]) else []
         if one.model.name in one.plan.table.explain:
-            cohort = study.files.mapped(one.model.views[0], scratch).open()
-            patterns = haufe_patterns(one.plan, one.folds.fits, cohort)
-            parts["patterns"] += _patterns(one.model, patterns.values)
-            withheld[one.model] = patterns.withheld
+            cohorts = {view: study.files.mapped(view, scratch).open() for view in one.model.views if view.regions}
+            weights = haufe_weights(one.plan, one.folds.fits)
+            for name, columns in pattern_tables(one, weights, cohorts):
+                parts[name].append(_table(name, one.model, columns))
+            withheld[one.model] = weights.withheld
     parts["levels"] = [table for plan in study.benchmarks for table in _levels(plan)]
     tables = {name: pa.concat_tables(parts[name] or [schema.empty_table()]) for name, schema in SCHEMAS.items()}
     return Stored(record_run(study, done, withheld), **tables)
@@ -129,19 +131,6 @@ def _predictions(tested: _TestSubjects, model: BenchmarkModel, fits: Sequence[Fi
         "score": pa.array(score, mask=classes != 2),
         "scores": pa.ListArray.from_arrays(offsets, np.concatenate(listed), mask=pa.array(classes <= 2)),
     }
-
-
-def _patterns(model: BenchmarkModel, patterns: Mapping[str, Floats]) -> list[pa.Table]:
-    names = pa.array(model.views[0].names_of(model.views[0].kept_regions))
-    one, other = (names.take(ends) for ends in np.tril_indices(len(names), -1))
-    return [
-        _table(
-            "patterns",
-            model,
-            {"target": target, "region_a": one, "region_b": other, "value": values.astype(np.float32)},
-        )
-        for target, values in patterns.items()
-    ]
 
 
 def _levels(plan: BenchmarkPlan) -> Iterator[pa.Table]:

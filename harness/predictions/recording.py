@@ -70,7 +70,7 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...], descri
     known, scored = present.sum(axis=0).tolist(), np.asarray(present.any(axis=1))
     without_target = {} if scored.all() else {"no target": int((~scored).sum())}
     by_name = sorted(range(len(sample.targets)), key=lambda column: sample.targets[column].name)
-    inputs = [_input(view, scored) for view in sample.views.values()]
+    inputs = [_input(view, scored, with_atlas=bool(table.explain)) for view in sample.views.values()]
     # Named views have their own fingerprints, so that two runs that use different ones can be compared.
     data = digest(unnamed and unnamed.digest, sample.groups, sample.design, sample.residualize_edges)
     return BenchmarkRecord(
@@ -135,7 +135,7 @@ def _class_sizes(target: Target, values: Floats) -> tuple[int, ...]:
     return tuple(sizes.tolist()) if sizes.min() >= _SMALLEST_COUNTED_CLASS else ()
 
 
-def _input(view: SampleView, scored: Mask) -> InputRecord:
+def _input(view: SampleView, scored: Mask, *, with_atlas: bool) -> InputRecord:
     return InputRecord(
         missing_edges=int(view.missing[scored].sum()),
         subjects_with_missing_edges=int(np.count_nonzero(view.missing[scored])),
@@ -145,6 +145,7 @@ def _input(view: SampleView, scored: Mask) -> InputRecord:
         regions=view.regions,
         features=0 if view.regions else view.width,
         how_read=view.how_read,
+        atlas=view.atlas if with_atlas else (),
     )
 
 
@@ -180,6 +181,9 @@ def _model(done: ModelFits, withheld: Sequence[str], redactor: Redactor) -> Mode
             "chosen": tuple(choice for fit in fits for choice in _chosen(fit)),
             "curves": tuple(islice(_curves(fits), _MAX_CURVES)),
             "tuning": _tuning(done, fits),
+            "pattern_permutations": 0
+            if isinstance(done.pattern_null, Failure)
+            else done.plan.pattern_permutations(model),
             "trainings": len(trained.folds) // len(done.plan.folds.all),
             "deterministic": trained.deterministic,
             "notes": (*_notes(done, fits, redactor), *done.plan.withholding(model, withheld)),

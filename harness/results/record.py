@@ -1,5 +1,6 @@
 """`run.json`: what was run. It holds aggregates alone, which the leaderboard publishes."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -65,6 +66,11 @@ class TargetRecord(Record):
         if not may_identify(len(self.classes), self.subjects):
             return self
         return self.model_copy(update={"classes": tuple(f"class {one + 1}" for one in range(len(self.classes)))})
+
+
+def in_view(pattern: str, view: str, views: int) -> str:
+    """A pattern's name in one view of a model that has so many `views`."""
+    return f"{pattern} [{view}]" if views > 1 else pattern
 
 
 class SplitRecord(Record):
@@ -168,6 +174,11 @@ class RegionRecord(Record):
     """Its centre in MNI space, in millimetres."""
 
 
+def networks_of(regions: Iterable[RegionRecord]) -> tuple[str, ...]:
+    """In the order in which the regions first name them."""
+    return tuple(dict.fromkeys(region.network for region in regions if region.network))
+
+
 class Step(Record):
     """A model or a transform."""
 
@@ -216,8 +227,7 @@ class InputRecord(Record):
 
     @property
     def networks(self) -> tuple[str, ...]:
-        """In the order in which the regions first name them."""
-        return tuple(dict.fromkeys(region.network for region in self.atlas if region.network))
+        return networks_of(self.atlas)
 
 
 class ViewRecord(InputRecord):

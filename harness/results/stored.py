@@ -44,6 +44,13 @@ SCHEMAS = {
             ("value", pa.float32()),
         ]
     ),
+    # Each pattern is one run of its regions, each with its network in `network_a`, and then of its pairs of networks.
+    "pattern_parts": pa.schema(
+        [
+            *((name, pa.string()) for name in ("benchmark", "model", "target", "region", "network_a", "network_b")),
+            *((name, pa.float64()) for name in ("value", "positive", "negative", "p", "q")),
+        ]
+    ),
     # Each column of `by` is one run of all tested subjects, in one order. The level is null for one who lacks it.
     "levels": pa.schema([(name, pa.string()) for name in ("benchmark", "column", "subject", "group", "level")]),
 }
@@ -58,6 +65,7 @@ class Stored:
     curves: pa.Table
     permutations: pa.Table
     patterns: pa.Table
+    pattern_parts: pa.Table
     levels: pa.Table
 
 

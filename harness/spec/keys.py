@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, StrictInt, model_validator
 
 from ..interface.faults import listing
-from ..interface.limits import MAX_TRANSFORMS
+from ..interface.limits import FEWEST_PATTERN_PERMUTATIONS, MAX_PATTERN_PERMUTATIONS, MAX_TRANSFORMS
 from ..interface.models import Kind
 from ..interface.options import OneOrMore, Options
 from ..search.space import DEFAULT_METHOD, Dimension, Method
@@ -139,12 +140,21 @@ class Benchmark(Options):
     sizes: Annotated[OneOrMore[Count], AfterValidator(_distinct)] = ()
     permutations: Permutations | None = None
     explain: Names = ()
+    pattern_permutations: Annotated[StrictInt, Field(ge=0, le=MAX_PATTERN_PERMUTATIONS)] | None = None
+    """How many permutations the patterns are tested against. With 0, they are not tested."""
     save: Names = ()
 
     @model_validator(mode="after")
-    def _has_one_test_set(self) -> Self:
+    def _keys_agree(self) -> Self:
         if self.test_dataset is not None and "split" in self.model_fields_set:
             raise ValueError("test_dataset takes the place of split. Remove one")
+        if self.pattern_permutations is not None and not self.explain:
+            raise ValueError("pattern_permutations is only for a benchmark with explain. Remove it")
+        if 0 < (self.pattern_permutations or 0) < FEWEST_PATTERN_PERMUTATIONS:
+            raise ValueError(
+                f"with fewer than {FEWEST_PATTERN_PERMUTATIONS} pattern_permutations, no q can be below 0.05. "
+                "Use more, or 0 for no test"
+            )
         if self.distinct_subjects and self.test_dataset is None:
             raise ValueError("distinct_subjects is only for a benchmark with a test_dataset. Remove it")
         return self
@@ -199,6 +209,8 @@ class DatasetKeys(Options):
     """By the file's own name for a column, the new value of each of its labels."""
     positive: dict[str, OneCell] = {}
     """By column, the class that scores and patterns refer to."""
+    atlas_labels: Path | None = None
+    """A table with each region's name and network, and perhaps its coordinates."""
 
 
 def declared_for(by_column: Mapping[str | None, tuple[Cell, ...]], column: str) -> tuple[Cell, ...]:

@@ -34,7 +34,9 @@ from .connectomes import (
     draw_connectomes,
     draw_drives,
     edge_weights,
+    region_coordinates,
     region_names,
+    region_networks,
 )
 from .features import draw_features
 from .phenotypes import COVARIATES, draw_phenotypes, linear_weights, score_names, stream
@@ -138,6 +140,8 @@ class Simulated(SeriesOptions):
             connectomes.edges,
             pd.DataFrame({**groups, **columns}, index=subjects),
             regions=region_names(self._regions),
+            networks=region_networks(self._regions),
+            coordinates=region_coordinates(self._regions),
             simulated=True,
             best={name: phenotype.best for name, phenotype in drawn.items() if exact or not phenotype.best},
             measure=self.measure or "correlation",
@@ -145,7 +149,9 @@ class Simulated(SeriesOptions):
         if self.features:
             rng = stream(seed, f"features{self._variant}")
             values, names = draw_features(rng, connectomes.couplings, self.features)
-            return replace(cohort, edges=values, regions=None, features=names, measure="")
+            return replace(
+                cohort, edges=values, regions=None, networks=None, coordinates=None, features=names, measure=""
+            )
         return self._with_series(cohort, connectomes, seed, request)
 
     def _check(self, request: Request) -> None:

@@ -83,7 +83,18 @@ def edge_weights(weights: Floats, regions: int) -> Floats:
 
 def region_names(regions: int) -> list[str]:
     """The network's letter, and the region's number."""
-    return [f"{'ABCD'[network]}{number}" for number, network in enumerate(_networks(regions), 1)]
+    return [f"{network}{number}" for number, network in enumerate(region_networks(regions), 1)]
+
+
+def region_networks(regions: int) -> list[str]:
+    return ["ABCD"[network] for network in _networks(regions)]
+
+
+def region_coordinates(regions: int) -> Floats:
+    """Regions x 3: made-up places on a spiral through a brain, so that the networks lie from its front to its back."""
+    along = 1 - (2 * np.arange(regions) + 1) / regions
+    around, width = np.pi * (3 - np.sqrt(5)) * np.arange(regions), np.sqrt(1 - along**2)
+    return np.column_stack([55 * width * np.cos(around), 75 * along - 18, 38 * width * np.sin(around) + 18]).round(1)
 
 
 def _networks(regions: int) -> Indices:

@@ -13,6 +13,7 @@ BOTH = """
     targets = {targets}
     split = {{ column = "part" }}
     explain = "{model}"
+    pattern_permutations = 0
     save = "{model}"
     {keys}
 """
@@ -74,6 +75,7 @@ def test_a_model_that_singles_out_one_subject_gives_no_pattern(study):
             return {"single": Single}
     """
     tables = '[models.single]\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 5\nexplain = "single"'
+    tables += "\npattern_permutations = 0"
     assert study.write(tables, plugin=plugin).bench().patterns.empty
 
 

@@ -20,6 +20,7 @@ def test_the_pattern_is_each_edges_covariance_with_the_training_predictions(stud
         targets = "score"
         split.column = "fold"
         explain = "ridge"
+        pattern_permutations = 0
     """
     patterns = study.write(tables, dataset='regions = "regions.txt"').bench().patterns
     expected = []

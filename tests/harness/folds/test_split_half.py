@@ -90,6 +90,7 @@ def test_curves_permutations_patterns_saving_and_tuning_work_within_halves(study
         sizes = [20]
         permutations = { count = 19, models = "krr" }
         explain = ["krr", "tuned"]
+        pattern_permutations = 20
         save = "krr"
         """
     ).bench()

@@ -37,6 +37,7 @@ dataset = "{name}"
 targets = ["score"]
 split = {{ column = "part" }}
 explain = ["gcnn"]
+pattern_permutations = 0
 """
 
 
