@@ -24,8 +24,8 @@ HOLM = Reference(
 )  # fmt: skip
 HORD = Reference(
     ["Ilievski, I.", "Akhtar, T.", "Feng, J.", "Shoemaker, C. A."], 2017,
-    "Efficient hyperparameter optimization for deep learning algorithms using deterministic RBF surrogates",
-    "Proceedings of the AAAI Conference on Artificial Intelligence", "31",
+    "Efficient hyperparameter optimization of deep learning algorithms using deterministic RBF surrogates",
+    "Proceedings of the Thirty-First AAAI Conference on Artificial Intelligence", pages="822-829",
 )  # fmt: skip
 NADEAU_BENGIO = Reference(
     ["Nadeau, C.", "Bengio, Y."], 2003,
@@ -40,7 +40,7 @@ NUMPY = Reference(
 OPTUNA = Reference(
     ["Akiba, T.", "Sano, S.", "Yanase, T.", "Ohta, T.", "Koyama, M."], 2019,
     "Optuna: a next-generation hyperparameter optimization framework",
-    "Proceedings of the 25th ACM SIGKDD International Conference on Knowledge Discovery & Data Mining", "", "2623-2631",
+    "The 25th ACM SIGKDD International Conference on Knowledge Discovery & Data Mining", pages="2623-2631",
 )  # fmt: skip
 SCHUIRMANN = Reference(
     ["Schuirmann, D. J."], 1987,

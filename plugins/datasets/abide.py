@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
+from harness import Description
 from harness import Cohort, Factories, Faults, InputError, Request, hookimpl
+from ..references import ABIDE, PCP
 
 from .reading.cohort import as_cohort
 from .reading.features import read_features
@@ -37,6 +39,13 @@ class Abide(TextDataset, SeriesOptions):
     atlas: str | None = None
     regions: int | None = Field(None, ge=2)
     time_axis: TimeAxis = "rows"
+
+    def describe(self) -> Description:
+        name = (
+            f"the Autism Brain Imaging Data Exchange (ABIDE I; {ABIDE}), as preprocessed by the Preprocessed "
+            f"Connectomes Project ({PCP})"
+        )
+        return Description(name, references=[ABIDE, PCP])
 
     def load(self, request: Request) -> Cohort:
         root = self.root / "ABIDE_pcp" if (self.root / "ABIDE_pcp").is_dir() else self.root

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from harness import Description
 from harness import Cohort, Factories, Faults, InputError, Request, check_shape, hookimpl, in_threads
 
 from .reading.cache import Parsed
@@ -65,6 +66,9 @@ class Arrays(SeriesOptions):
         if "regions" in options and "connectomes" not in options and kind != "features":
             fitting["regions"] = options["regions"]  # It can only be meant for the views.
         return view_options(options, {**fitting, **replaced})
+
+    def describe(self) -> Description:
+        return Description("the study’s own arrays")
 
     def load(self, request: Request) -> Cohort:
         import pandas as pd

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness import Description
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, subject_key, suggest
 
 from .reading.cohort import as_cohort
@@ -20,6 +21,9 @@ class Files(ConnectomeFiles):
     """The column of identifiers, or its name in each table."""
     session: str | None = None
     """The column that tells a subject's visits apart, where the pattern has {session}."""
+
+    def describe(self) -> Description:
+        return Description("the study’s own files")
 
     def load(self, request: Request) -> Cohort:
         faults, found = Faults(), None

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from harness import Description
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, listing
+from ..references import HCP
 
 from .reading.cache import Parsed
 from .reading.cohort import as_cohort
@@ -68,6 +70,9 @@ class Hcp(ConnectomeFiles):
         if not replaced.keys().isdisjoint(SOURCE_OPTIONS):
             options = {key: value for key, value in options.items() if key not in _PTN_OPTIONS}
         return super().options_of_view(options, replaced)
+
+    def describe(self) -> Description:
+        return Description("the Human Connectome Project of the WU-Minn Consortium", references=[HCP])
 
     def load(self, request: Request) -> Cohort:
         faults = Faults()

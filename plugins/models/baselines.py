@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field
 
+from harness import Description, Usage
 from harness import (
     Connectomes,
     Factories,
@@ -17,6 +18,7 @@ from harness import (
     Workload,
     hookimpl,
 )
+from ..wording import listed, on_classes
 
 from .classes import Criterion
 from .columns import ColumnPredictor, as_columns, fit_columns, least_squares
@@ -28,6 +30,11 @@ class Mean(Model):
     @property
     def traits(self) -> Traits:
         return Traits(independent=True, deterministic=True, saves=True, constant=True)
+
+    def describe(self, usage: Usage) -> Description:
+        guesses = {"continuous": "mean", "class": "most common class"}
+        guess = " or ".join(dict.fromkeys(guesses[target.kind] for target in usage.targets))
+        return Description(f"a constant prediction of the training subjects’ {guess}")
 
     def memory(self, workload: Workload) -> int:
         return 32 * workload.subjects * workload.targets
@@ -52,6 +59,10 @@ class Covariates(Model):
     @property
     def traits(self) -> Traits:
         return Traits(independent=True, deterministic=True, saves=True, columns=self.columns)
+
+    def describe(self, usage: Usage) -> Description:
+        details = ["It used no imaging features.", *on_classes(usage, self.threshold, "the training subjects")]
+        return Description(f"linear regression on {listed(self.columns)}", details)
 
     def memory(self, workload: Workload) -> int:
         return 32 * workload.subjects * (workload.targets + len(self.columns))

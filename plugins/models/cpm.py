@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from harness import Description, Usage
 from harness import (
     Choice,
     Connectomes,
@@ -22,6 +23,8 @@ from harness import (
     hookimpl,
     missing_patterns,
 )
+from ..references import SHEN
+from ..wording import on_classes, plain
 
 from .classes import Criterion
 from .columns import ColumnPredictor, fit_columns, least_squares, spans
@@ -43,6 +46,17 @@ class CPM(Model):
     @property
     def traits(self) -> Traits:
         return Traits(independent=True, deterministic=True, saves=True)
+
+    def describe(self, usage: Usage) -> Description:
+        unit = "edges" if all(usage.regions) else "features"
+        details = [
+            f"It selected the {unit} whose Pearson correlation with the target, among the training subjects, had a "
+            f"two-sided p below {plain(self.threshold)}.",
+            f"The target was then regressed on two sums: of the selected {unit} that rose with it, and of those that "
+            "fell.",
+            *on_classes(usage, self.class_threshold, "the training subjects"),
+        ]
+        return Description("connectome-based predictive modelling", details, [SHEN])
 
     def memory(self, workload: Workload) -> int:
         block = 20 * workload.subjects * _NARROWEST_BLOCK

@@ -6,7 +6,10 @@ import numpy as np
 from pydantic import Field
 
 import harness
+from harness import Description, Usage
 from harness import Choice, Connectomes, Floats, OneOrMore, Predictor, State, Target, Training, Traits, Workload
+from ..references import BREIMAN, WOLPERT
+from ..wording import on_classes
 
 from .classes import Criterion, best_threshold
 from .columns import ColumnPredictor, as_columns, spans
@@ -21,6 +24,14 @@ class Stack(harness.Model):
     @property
     def traits(self) -> Traits:
         return Traits(members=self.of, independent=True, deterministic=True, saves=True)
+
+    def describe(self, usage: Usage) -> Description:
+        details = [
+            "The weights were fitted by non-negative least squares with an intercept, to predictions for the inner "
+            "validation subjects from fits that had not seen them.",
+            *on_classes(usage, self.threshold, "those subjects"),
+        ]
+        return Description("a stacked linear combination of other models", details, [WOLPERT, BREIMAN])
 
     def memory(self, workload: Workload) -> int:
         return 64 * workload.subjects * workload.targets * len(self.of)

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
+from harness import Description
 from harness import Factories, InputError, Mask, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
 
 
@@ -31,6 +32,13 @@ class Holdout(Split):
         if self.test is None:
             raise ValueError(f"a {'validation set' if self.validation else 'holdout'} needs a test set. Add test")
         return self
+
+    def describe(self) -> Description:
+        detail = (
+            "Held-out subjects were added one at a time, or one group at a time. Each was the one, among a few drawn at "
+            "random, that best kept any matched variables’ distributions close to those of the cohort."
+        )
+        return Description("a holdout", detail)
 
     def summary(self, subjects: SplitSubjects) -> SplitSummary:
         matched = tuple(subjects.columns)

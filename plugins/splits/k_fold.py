@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field, StrictInt
 
+from harness import Description
 from harness import Factories, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
 
 from .counts import check_enough_groups
@@ -17,6 +18,9 @@ class KFold(Split):
 
     folds: StrictInt = Field(10, ge=2, description="The number of folds.")
     repeats: StrictInt = Field(1, ge=1, description="How often the folds are dealt.")
+
+    def describe(self) -> Description:
+        return Description("K-fold cross-validation", "Subjects were assigned to the folds at random.")
 
     def summary(self, subjects: SplitSubjects) -> SplitSummary:
         repeated = f", repeated {self.repeats:,} times" if self.repeats > 1 else ""

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field, StrictInt
 
+from harness import Description
 from harness import Factories, Indices, InputError, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
+from ..references import ZENG
 
 from ..metrics.sharp import FEWEST_GROUPS
 from .counts import check_enough_groups
@@ -21,6 +23,9 @@ class SplitHalf(Split):
 
     halves: StrictInt = Field(30, ge=2, description="How often the cohort is halved.")
     folds: StrictInt = Field(5, ge=2, description="The number of folds within each half.")
+
+    def describe(self) -> Description:
+        return Description("the split-half design", "The two halves of a halving shared no subject.", [ZENG])
 
     def summary(self, subjects: SplitSubjects) -> SplitSummary:
         description = f"{self.halves:,} random halvings, with {self.folds:,}-fold cross-validation within each half"

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
+from harness import Description
 from harness import (
     Connectomes,
     Edges,
@@ -20,6 +21,8 @@ from harness import (
     Transform,
     hookimpl,
 )
+from ..references import FORTIN, JOHNSON
+from ..wording import listed
 
 # With fewer subjects, a mean and a variance would give away their own edges.
 FEWEST_SUBJECTS = 3
@@ -52,6 +55,19 @@ class ComBat(Transform):
     @property
     def traits(self) -> Traits:
         return Traits(columns=(self.site, *self.keep), labels=(self.site,))
+
+    def describe(self) -> Description:
+        kept = f", and kept the effects of {listed(self.keep)}" if self.keep else ""
+        shrinkage = {
+            True: "Its estimates were shrunk by empirical Bayes.",
+            False: "Its estimates were not shrunk by empirical Bayes.",
+            "auto": "Its estimates were shrunk by empirical Bayes, unless that would have left the sites apart.",
+        }
+        details = [
+            f"ComBat removed the differences between the levels of {self.site} in each feature’s mean and variance{kept}.",
+            shrinkage[self.empirical_bayes],
+        ]
+        return Description("ComBat harmonisation", details, [JOHNSON, FORTIN])
 
     def estimate(self, training: Connectomes) -> State:
         training = training[self._usable(training)]

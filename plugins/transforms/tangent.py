@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from harness import Description
 from harness import Connectomes, Edges, Factories, Floats, InputError, State, Traits, Transform, hookimpl
+from ..references import DADI, VAROQUAUX
+from ..wording import plain
 
 Matrix = NDArray[np.floating[Any]]
 
@@ -26,6 +29,15 @@ class Tangent(Transform):
     @property
     def traits(self) -> Traits:
         return Traits(matrices=True)
+
+    def describe(self) -> Description:
+        shrunk = f"Each correlation matrix was shrunk towards the identity, with a weight of {plain(self.shrinkage)}."
+        details = [
+            shrunk if self.shrinkage else "",
+            "The features were the matrix logarithm of each matrix, after whitening by the geometric mean of the "
+            "training subjects’ matrices.",
+        ]
+        return Description("projection to the tangent space", details, [VAROQUAUX, DADI])
 
     def check(self, cohort: Connectomes) -> None:
         with _one_thread():

@@ -10,7 +10,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from harness import Description
 from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
+from ...references import BIDS
 
 from ..reading.cache import Parsed
 from ..reading.cohort import as_cohort
@@ -60,6 +62,9 @@ class Bids(TextDataset, SeriesOptions):
     scale: Literal["fisher-z"] | None = None
     regions: int | None = Field(None, ge=2)
     time_axis: TimeAxis = "rows"
+
+    def describe(self) -> Description:
+        return Description("preprocessed files in the Brain Imaging Data Structure", references=[BIDS])
 
     def load(self, request: Request) -> Cohort:
         faults, scans = Faults(), list[Scan]()

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from pydantic import Field
 
+from harness import Description
 from harness import (
     Cohort,
     Factories,
@@ -115,6 +116,10 @@ class Simulated(SeriesOptions):
         if column not in weights:
             raise InputError(f'"{column}" follows no single linear function of the edges. {suggest(column, weights)}')
         return edge_weights(weights[column], self._regions)
+
+    def describe(self) -> Description:
+        detail = "It draws correlation matrices for families at several sites, and targets that depend on them."
+        return Description("the simulator of connectome-harness", detail)
 
     def load(self, request: Request) -> Cohort:
         import pandas as pd

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness import Description
 from harness import (
     Cohort,
     Factories,
@@ -21,6 +22,7 @@ from harness import (
     read_subjects,
     subject_key,
 )
+from ...references import ALFARO_ALMAGRO, MILLER
 
 from ..reading.cache import Parsed, forget
 from ..reading.cohort import as_cohort
@@ -48,6 +50,9 @@ class Ukb(TextDataset):
     """The imaging visit. With both, each scan is a row and each person a group."""
     withdrawn: OneOrMore[Path] = ()
     """Files of eids, beside any in `root` that are named as the UK Biobank names them."""
+
+    def describe(self) -> Description:
+        return Description("the UK Biobank", references=[MILLER, ALFARO_ALMAGRO])
 
     def load(self, request: Request) -> Cohort:
         faults, several = Faults(), len(set(self.instance)) > 1

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationInfo, field_validator
 
 import harness
+from harness import Description, Usage
 from harness import (
     Choice,
     Connectomes,
@@ -19,6 +20,7 @@ from harness import (
     Traits,
     Workload,
 )
+from .description import describe
 
 from ..classes import Criterion
 from .fitting import FitOptions, fit
@@ -88,6 +90,10 @@ class KRR(Model):
             predictor.chosen += tuple(Choice(f"kernel.{name}" if name else "kernel", "linear") for name in linear)
         return predictor
 
+    def describe(self, usage: Usage) -> Description:
+        pairs = (regions * (regions - 1) // 2 for regions in usage.regions)
+        return describe(self, usage, [self._kernel_for(edges) for edges in pairs])
+
     def memory(self, workload: Workload) -> int:
         self._check_width(workload.edges)
         subjects, views, candidates = workload.subjects, workload.views, len(self._candidates(workload.views))
@@ -106,9 +112,13 @@ class KRR(Model):
 
     def _kernel_of(self, view: Connectomes) -> KernelName:
         self._check_width(view.edge_count)
+        return self._kernel_for(view.edge_count if view.regions else 0)
+
+    def _kernel_for(self, edges: int) -> KernelName:
+        """`edges` is 0 for features that are not edges."""
         if self.kernel != "auto":
             return self.kernel
-        return "correlation" if view.regions and view.edge_count >= FEWEST_TO_CORRELATE else "linear"
+        return "correlation" if edges >= FEWEST_TO_CORRELATE else "linear"
 
     def _check_width(self, features: int) -> None:
         if self.kernel == "correlation" and features < FEWEST_TO_CORRELATE:
