@@ -16,12 +16,12 @@ def plain(number: float) -> str:
     return f"{number:,.12f}".rstrip("0").rstrip(".") if number == 0 or 1e-6 <= abs(number) < 1e7 else f"{number:g}"
 
 
-def on_classes(usage: Usage, criterion: str, subjects: str) -> list[str]:
-    """For a model that regresses on the codes of classes. `subjects` are those on whom it places its threshold."""
+def on_classes(usage: Usage, criterion: str) -> list[str]:
+    """For a model that regresses on the codes of classes."""
     counts = {len(target.classes) for target in usage.targets}
     two = (
         "Two classes were coded as 0 and 1, and separated by the threshold that gave the best "
-        f"{criterion.replace('-', ' ')} on {subjects}."
+        f"{criterion.replace('-', ' ')} on the inner validation subjects."
     )
     more = "More than two classes were fitted one against the rest, and the highest score gave the class."
     return [two] * (2 in counts) + [more] * (max(counts, default=0) > 2)

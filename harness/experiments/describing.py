@@ -54,7 +54,7 @@ def describe_study(spec: Spec, plans: Sequence[BenchmarkPlan], warn: Callable[[s
             plan.name: {one.name: one for model in plan.models if model.columns for one in model.with_all_members()}
             for plan in plans
         }
-        recipes = {name: tuple(_recipe(one, asker) for one in own.values()) for name, own in models.items()}
+        recipes = {name: tuple(_recipe(one, spec, asker) for one in own.values()) for name, own in models.items()}
     configs = [model.config for own in models.values() for model in own.values()]
     imported = {name for code in {config.code for config in configs} for name in code.libraries()}
     searching = {"optuna" for config in configs if config.tuning}
@@ -99,7 +99,7 @@ def _describes_itself(made: object) -> bool:
     return owner is not None and len({kind.__module__.partition(".")[0] for kind in (owner, type(made))}) == 1
 
 
-def _recipe(model: BenchmarkModel, asker: _Asker) -> Recipe:
+def _recipe(model: BenchmarkModel, spec: Spec, asker: _Asker) -> Recipe:
     config, tuning = model.config, model.config.tuning
     trials = list(config.extremes())
     usage = Usage(tuple(model.sample.targets[column] for column in model.columns), tuple(_regions(model)))
@@ -113,7 +113,7 @@ def _recipe(model: BenchmarkModel, asker: _Asker) -> Recipe:
         name=model.name,
         model=asker.step([one.plugin for one in trials], usage),
         transforms=tuple(asker.step(steps) for steps in zip(*(one.transforms for one in trials), strict=True)),
-        views=() if config.members else tuple(view for view in config.views if view),
+        views=(table.keys.view or ()) if (table := spec.models[model.name]) else (),
         members=tuple(member.name for member in config.members),
         search=search,
     )

@@ -202,6 +202,7 @@ class Recipe(Record):
     model: Step
     transforms: tuple[Step, ...] = ()
     views: tuple[str, ...] = ()
+    """Those that its table names. Without any, it receives the default one, and need not read it."""
     members: tuple[str, ...] = ()
     search: SearchRecord | None = None
 

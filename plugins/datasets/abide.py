@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from harness import Description
-from harness import Cohort, Factories, Faults, InputError, Request, hookimpl
-from ..references import ABIDE, PCP
+from harness import Cohort, Description, Factories, Faults, InputError, Request, hookimpl
 
+from ..references import ABIDE, PCP
 from .reading.cohort import as_cohort
 from .reading.features import read_features
 from .reading.options import Format, SeriesOptions, TextDataset, TimeAxis

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from harness import Description
-from harness import Cohort, Factories, Faults, InputError, Request, check_shape, hookimpl, in_threads
+from harness import Cohort, Description, Factories, Faults, InputError, Request, check_shape, hookimpl, in_threads
 
 from .reading.cache import Parsed
 from .reading.cohort import as_cohort

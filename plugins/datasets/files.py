@@ -3,8 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import Description
-from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, subject_key, suggest
+from harness import (
+    Cohort,
+    Description,
+    Factories,
+    Faults,
+    InputError,
+    OneOrMore,
+    Request,
+    Table,
+    hookimpl,
+    subject_key,
+    suggest,
+)
 
 from .reading.cohort import as_cohort
 from .reading.features import table_scan

@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from harness import Description
-from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, listing
-from ..references import HCP
+from harness import Cohort, Description, Factories, Faults, InputError, OneOrMore, Request, Table, hookimpl, listing
 
+from ..references import HCP
 from .reading.cache import Parsed
 from .reading.cohort import as_cohort
 from .reading.motion import motion_of_runs

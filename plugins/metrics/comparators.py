@@ -7,6 +7,7 @@ import numpy as np
 
 from harness import Comparator, Contrast, Evidence, Factories, hookimpl
 
+from .descriptions import COMPARATORS, described
 from .scores import correlation
 
 _STEIGER_MARGIN = 1.05
@@ -16,7 +17,7 @@ _STEIGER_MARGIN = 1.05
 def harness_comparators() -> Factories:
     specific = partial(Comparator, designs=("holdout",), preference=2)
     general = partial(Comparator, designs=("holdout", "grouped-holdout", "seeded-holdout"), preference=1)
-    return {
+    factories = {
         "corrected-t": lambda: Comparator(partial(replicate_t, "folds"), ("folds",), preference=1),
         "steiger": lambda: specific(steiger, metrics=("r",)),
         "paired-t": lambda: specific(paired_t, metrics=("mae", "mse", "cod")),
@@ -24,6 +25,7 @@ def harness_comparators() -> Factories:
         "bootstrap": lambda: general(partial(replicate_t, "bootstrap")),
         "jackknife": lambda: general(partial(replicate_t, "jackknife")),
     }
+    return described(factories, COMPARATORS)
 
 
 def replicate_t(scheme: str, contrast: Contrast) -> Evidence | None:

@@ -1,8 +1,14 @@
 """The built-in metrics and tests, in the words of a methods section."""
 
-from harness import Description
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from harness import Comparator, Description, Factories, Metric
 
 from ..references import MCNEMAR, STEIGER, ZENG
+
+T = TypeVar("T", Metric, Comparator)
 
 METRICS = {
     "r": Description("Pearson’s correlation between predicted and observed values", abbreviation="r"),
@@ -21,7 +27,9 @@ METRICS = {
     ),
     "accuracy": Description("accuracy"),
     "auc": Description("the area under the receiver operating characteristic curve", abbreviation="AUC"),
-    "sensitivity": Description("sensitivity", "Sensitivity is the share of the positive class that is predicted as such."),
+    "sensitivity": Description(
+        "sensitivity", "Sensitivity is the share of the positive class that is predicted as such."
+    ),
     "specificity": Description(
         "specificity", "Specificity is the share of the other classes that is not predicted as positive."
     ),

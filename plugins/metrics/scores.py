@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from harness import Factories, Floats, Indices, Metric, Scored, hookimpl
 
+from .descriptions import METRICS, described
+
 T = TypeVar("T", bound=np.generic)
 
 
@@ -16,7 +18,7 @@ def harness_metrics() -> Factories:
     batched = partial(Metric, batched=True)
     share = partial(batched, kind="class", unitless=True, bounds=(0, 1))
     of_positive = partial(share, needs_spread=True, of_positive_class=True)
-    return {
+    factories = {
         "r": lambda: batched(pearson_r, unitless=True, needs_spread=True, bounds=(-1, 1), default=0, chance=0),
         "mae": lambda: batched(absolute_error, higher_is_better=False, bounds=(0, np.inf), default=1),
         "mse": lambda: batched(squared_error, higher_is_better=False, bounds=(0, np.inf), needs_short_tails=True),
@@ -29,6 +31,7 @@ def harness_metrics() -> Factories:
         "specificity": lambda: of_positive(specificity),
         "f1": lambda: of_positive(f1),
     }
+    return described(factories, METRICS)
 
 
 def pearson_r(scored: Scored) -> Floats:

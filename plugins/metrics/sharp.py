@@ -10,6 +10,8 @@ import numpy as np
 
 from harness import Comparator, Contrast, Estimate, Evidence, Factories, Floats, IntervalMethod, hookimpl
 
+from .descriptions import COMPARATORS
+
 FEWEST_GROUPS = 25
 """In groups of equal size. With ten sites, SHARP told equally good models apart in up to 10% of simulated runs."""
 
@@ -26,7 +28,11 @@ def harness_comparators() -> Factories:
         "hold every value that the SHARP test does not reject (Zeng et al., 2026), and allow for any rare class",
         f"the equivalent of {FEWEST_GROUPS} groups of equal size, and two halvings with a score in both halves",
     )
-    return {"sharp": lambda: Comparator(sharp_test, ("split-half",), preference=1, intervals=intervals)}
+    return {
+        "sharp": lambda: Comparator(
+            sharp_test, ("split-half",), preference=1, intervals=intervals, description=COMPARATORS["sharp"]
+        )
+    }
 
 
 def sharp_test(contrast: Contrast) -> Evidence | None:

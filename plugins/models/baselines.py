@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from harness import Description, Usage
 from harness import (
     Connectomes,
+    Description,
     Factories,
     Floats,
     Model,
@@ -15,11 +15,12 @@ from harness import (
     Target,
     Training,
     Traits,
+    Usage,
     Workload,
     hookimpl,
 )
-from ..wording import listed, on_classes
 
+from ..wording import listed, on_classes
 from .classes import Criterion
 from .columns import ColumnPredictor, as_columns, fit_columns, least_squares
 
@@ -61,7 +62,7 @@ class Covariates(Model):
         return Traits(independent=True, deterministic=True, saves=True, columns=self.columns)
 
     def describe(self, usage: Usage) -> Description:
-        details = ["It used no imaging features.", *on_classes(usage, self.threshold, "the training subjects")]
+        details = ["It used no imaging features.", *on_classes(usage, self.threshold)]
         return Description(f"linear regression on {listed(self.columns)}", details)
 
     def memory(self, workload: Workload) -> int:

@@ -5,9 +5,23 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from harness import Connectomes, Edges, Factories, OneOrMore, Traits, Workload, hookimpl, region_count
+from harness import (
+    Connectomes,
+    Description,
+    Edges,
+    Factories,
+    OneOrMore,
+    Traits,
+    Usage,
+    Workload,
+    hookimpl,
+    region_count,
+)
 
+from ..references import HE, KAWAHARA
+from ..wording import listed
 from .networks import weights
+from .networks.description import keras_libraries, on_layers, on_training
 from .networks.inductive import InductiveNetwork
 from .networks.network import BATCHED_SPACE, DropoutRate, Units
 from .networks.options import LearningRate
@@ -17,6 +31,7 @@ if TYPE_CHECKING:
     from .networks.layers import Layers
 
 LayerKind = Literal["e2e", "e2n", "n2g"]
+_LAYER_NAMES = {"e2e": "edge-to-edge", "e2n": "edge-to-node", "n2g": "node-to-graph"}
 
 
 class BrainNetCNN(InductiveNetwork):
@@ -44,6 +59,21 @@ class BrainNetCNN(InductiveNetwork):
 
     def features(self, connectomes: Connectomes) -> Edges:
         return connectomes.matrices
+
+    def describe(self, usage: Usage) -> Description:
+        details = [
+            f"Its edge-to-edge layers had {listed(self.e2e)} filters." if self.e2e else "It had no edge-to-edge layer.",
+            f"Its edge-to-node layer had {self.e2n} filters.",
+            f"Its node-to-graph layer had {self.n2g} units.",
+            *(
+                f"{what} followed the {listed(_LAYER_NAMES[kind] for kind in kinds)} layers."
+                for what, kinds in (("An activation", self.activation_after), ("Dropout", self.dropout_after))
+                if kinds
+            ),
+            *on_layers(self),
+            *on_training(self, usage),
+        ]
+        return Description("the convolutional network BrainNetCNN", details, [KAWAHARA, HE], keras_libraries())
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
         def after(kind: LayerKind, x: "Tensor") -> "Tensor":

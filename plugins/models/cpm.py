@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from harness import Description, Usage
 from harness import (
     Choice,
     Connectomes,
+    Description,
     Edges,
     Factories,
     Floats,
@@ -19,13 +19,14 @@ from harness import (
     Target,
     Training,
     Traits,
+    Usage,
     Workload,
     hookimpl,
     missing_patterns,
 )
+
 from ..references import SHEN
 from ..wording import on_classes, plain
-
 from .classes import Criterion
 from .columns import ColumnPredictor, fit_columns, least_squares, spans
 
@@ -54,7 +55,7 @@ class CPM(Model):
             f"two-sided p below {plain(self.threshold)}.",
             f"The target was then regressed on two sums: of the selected {unit} that rose with it, and of those that "
             "fell.",
-            *on_classes(usage, self.class_threshold, "the training subjects"),
+            *on_classes(usage, self.class_threshold),
         ]
         return Description("connectome-based predictive modelling", details, [SHEN])
 

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from harness import Factories, OneOrMore, Predictor, State, Target, Workload, hookimpl
+from harness import Description, Factories, OneOrMore, Predictor, State, Target, Usage, Workload, hookimpl
 
+from ..references import HE
+from ..wording import listed
 from .networks import weights
+from .networks.description import keras_libraries, on_layers, on_training
 from .networks.inductive import InductiveNetwork
 from .networks.network import BATCHED_SPACE, Units
 
@@ -39,6 +42,11 @@ class FNN(InductiveNetwork):
     @property
     def hidden(self) -> tuple[int, ...]:
         return self.layers[: self.depth]
+
+    def describe(self, usage: Usage) -> Description:
+        layers = f"Its hidden layers had {listed(self.hidden)} units." if self.hidden else "It had no hidden layer."
+        details = [layers, *on_layers(self), *on_training(self, usage)]
+        return Description("a fully connected neural network", details, [HE], keras_libraries())
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
         (x,) = features

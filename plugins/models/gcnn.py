@@ -5,9 +5,23 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from harness import Factories, OneOrMore, Predictor, Training, Traits, Workload, check_memory, hookimpl
+from harness import (
+    Description,
+    Factories,
+    OneOrMore,
+    Predictor,
+    Training,
+    Traits,
+    Usage,
+    Workload,
+    check_memory,
+    hookimpl,
+)
 
+from ..references import HE, PARISOT
+from ..wording import listed, plain
 from .networks import weights
+from .networks.description import keras_libraries, on_layers, on_training
 from .networks.graph import Rule, laplacian, neighbourhoods
 from .networks.network import SHARED_SPACE, DropoutRate, Network, Penalty, Units
 from .networks.options import LearningRate, Patience
@@ -40,6 +54,19 @@ class GCNN(Network):
     l2: Penalty = 1e-3
     learning_rate: LearningRate = 3e-3
     patience: Patience = 40
+
+    def describe(self, usage: Usage) -> Description:
+        share = f"the strongest {plain(100 * self.graph_share)}% of all links"
+        own = f"each subject’s {self.graph_neighbours} strongest links"
+        details = [
+            "Its nodes were subjects, linked by the correlation between their edges.",
+            f"The graph kept {({'share': share, 'neighbours': own, 'both': f'{share}, and {own}'})[self.graph]}.",
+            f"Its hidden layers had {listed(self.layers)} filters." if self.layers else "It had no hidden layer.",
+            f"Each filter was a Chebyshev polynomial of degree {self.degree}.",
+            *on_layers(self),
+            *on_training(self, usage),
+        ]
+        return Description("a graph convolutional network", details, [PARISOT, HE], keras_libraries())
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
         x, graph = features

@@ -6,11 +6,23 @@ import numpy as np
 from pydantic import Field
 
 import harness
-from harness import Description, Usage
-from harness import Choice, Connectomes, Floats, OneOrMore, Predictor, State, Target, Training, Traits, Workload
+from harness import (
+    Choice,
+    Connectomes,
+    Description,
+    Floats,
+    OneOrMore,
+    Predictor,
+    State,
+    Target,
+    Training,
+    Traits,
+    Usage,
+    Workload,
+)
+
 from ..references import BREIMAN, WOLPERT
 from ..wording import on_classes
-
 from .classes import Criterion, best_threshold
 from .columns import ColumnPredictor, as_columns, spans
 
@@ -29,7 +41,7 @@ class Stack(harness.Model):
         details = [
             "The weights were fitted by non-negative least squares with an intercept, to predictions for the inner "
             "validation subjects from fits that had not seen them.",
-            *on_classes(usage, self.threshold, "those subjects"),
+            *on_classes(usage, self.threshold),
         ]
         return Description("a stacked linear combination of other models", details, [WOLPERT, BREIMAN])
 

@@ -5,8 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from harness import Description
-from harness import Factories, InputError, Mask, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
+from harness import Description, Factories, InputError, Mask, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
 
 
 def _count_or_fraction(value: object) -> int | float:
@@ -35,8 +34,8 @@ class Holdout(Split):
 
     def describe(self) -> Description:
         detail = (
-            "Held-out subjects were added one at a time, or one group at a time. Each was the one, among a few drawn at "
-            "random, that best kept any matched variables’ distributions close to those of the cohort."
+            "Held-out subjects were added one at a time, or one group at a time. Each was the one, among a few drawn "
+            "at random, that best kept any matched variables’ distributions close to those of the cohort."
         )
         return Description("a holdout", detail)
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field, StrictInt
 
-from harness import Description
-from harness import Factories, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
+from harness import Description, Factories, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
 
 from .counts import check_enough_groups
 

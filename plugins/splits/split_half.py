@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field, StrictInt
 
-from harness import Description
-from harness import Factories, Indices, InputError, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
-from ..references import ZENG
+from harness import Description, Factories, Indices, InputError, OuterFold, Split, SplitSubjects, SplitSummary, hookimpl
 
 from ..metrics.sharp import FEWEST_GROUPS
+from ..references import ZENG
 from .counts import check_enough_groups
 
 _FEW_HALVINGS = 10

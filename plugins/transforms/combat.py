@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
-from harness import Description
 from harness import (
     Connectomes,
+    Description,
     Edges,
     Factories,
     Floats,
@@ -21,6 +21,7 @@ from harness import (
     Transform,
     hookimpl,
 )
+
 from ..references import FORTIN, JOHNSON
 from ..wording import listed
 
@@ -64,7 +65,7 @@ class ComBat(Transform):
             "auto": "Its estimates were shrunk by empirical Bayes, unless that would have left the sites apart.",
         }
         details = [
-            f"ComBat removed the differences between the levels of {self.site} in each feature’s mean and variance{kept}.",
+            f"ComBat removed the effect of {self.site} on each feature’s mean and variance{kept}.",
             shrinkage[self.empirical_bayes],
         ]
         return Description("ComBat harmonisation", details, [JOHNSON, FORTIN])

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from harness import Description
-from harness import Connectomes, Edges, Factories, Floats, InputError, State, Traits, Transform, hookimpl
+from harness import Connectomes, Description, Edges, Factories, Floats, InputError, State, Traits, Transform, hookimpl
+
 from ..references import DADI, VAROQUAUX
 from ..wording import plain
 

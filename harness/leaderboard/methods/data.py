@@ -38,6 +38,12 @@ def on_data(section: Section) -> Iterator[Passage]:
         scaled = "The features were standardised on each fold’s training subjects." * bool(one.features)
         size = "" if view or one.how_read else f"Each subject’s data had {section.sizes[view]}."
         yield passage("Data", [lead, size, *one.how_read, scaled], *(each.description for each in section.datasets))
+    unnamed = {recipe.name for recipe in section.record.recipes if not (recipe.views or recipe.members)}
+    default = next((model.views[0] for model in section.record.models if model.name in unnamed and model.views), "")
+    if default and len(section.record.views) > 1:
+        yield passage(
+            "Data", [f"Where a model’s view is not stated, any imaging features came from the view {default}."]
+        )
 
 
 def on_subjects(section: Section) -> Passage:

@@ -10,10 +10,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from harness import Description
-from harness import Cohort, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
-from ...references import BIDS
+from harness import Cohort, Description, Factories, Faults, InputError, OneOrMore, Request, hookimpl, suggest
 
+from ...references import BIDS
 from ..reading.cache import Parsed
 from ..reading.cohort import as_cohort
 from ..reading.features import read_features

@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from pydantic import Field
 
-from harness import Description
 from harness import (
     Cohort,
+    Description,
     Factories,
     Floats,
     Indices,

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness import Description
 from harness import (
     Cohort,
+    Description,
     Factories,
     Faults,
     InputError,
@@ -22,8 +22,8 @@ from harness import (
     read_subjects,
     subject_key,
 )
-from ...references import ALFARO_ALMAGRO, MILLER
 
+from ...references import ALFARO_ALMAGRO, MILLER
 from ..reading.cache import Parsed, forget
 from ..reading.cohort import as_cohort
 from ..reading.features import read_features

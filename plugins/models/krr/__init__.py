@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationInfo, field_validator
 
 import harness
-from harness import Description, Usage
 from harness import (
     Choice,
     Connectomes,
+    Description,
     InputError,
     Model,
     OneOrMore,
@@ -18,11 +18,12 @@ from harness import (
     Target,
     Training,
     Traits,
+    Usage,
     Workload,
 )
-from .description import describe
 
 from ..classes import Criterion
+from .description import describe
 from .fitting import FitOptions, fit
 from .kernels import FEWEST_TO_CORRELATE, KernelName, estimate_kernel
 from .mixtures import Mixture, Weights, searched_weights, views_of

@@ -27,8 +27,10 @@ def describe(model: "KRR", usage: Usage, kernels: Sequence[KernelName]) -> Descr
         *_kernels(model, kernels),
         *_weights(model, len(kernels)),
         _penalty(model),
-        "The intercept was not penalised." if model.intercept else "The target was centred, and no intercept was fitted.",
-        *on_classes(usage, model.threshold, "the inner validation subjects"),
+        "The intercept was not penalised."
+        if model.intercept
+        else "The target was centred, and no intercept was fitted.",
+        *on_classes(usage, model.threshold),
     ]
     return Description(name, details, [HE])
 
@@ -37,13 +39,14 @@ def _kernels(model: "KRR", kernels: Sequence[KernelName]) -> Iterator[str]:
     formulas = {
         "correlation": "the Pearson correlation between two subjects’ vectors of edges",
         "linear": "the inner product of two subjects’ features, divided by the sum of the features’ variances",
-        "gaussian": f"Gaussian, with a standard deviation of {plain(model.bandwidth)} times the root of half the mean "
-        "squared distance between two training subjects",
+        "gaussian": f"Gaussian, and fell to 1/e at {plain(model.bandwidth)} times the root mean square distance "
+        "between two training subjects",
     }
     if len(set(kernels)) == 1:
         yield f"{'The' if len(kernels) == 1 else 'Each view’s'} kernel was {formulas[kernels[0]]}."
     else:
-        yield f"For connectomes, the kernel was {formulas['correlation']}. For other features, it was {formulas['linear']}."
+        yield f"For connectomes, the kernel was {formulas['correlation']}."
+        yield f"For other features, it was {formulas['linear']}."
 
 
 def _weights(model: "KRR", views: int) -> Iterator[str]:

@@ -6,10 +6,15 @@ from typing import TYPE_CHECKING
 from harness import Usage
 
 from ...wording import plain
+from .environment import backend_name
 from .options import TrainedModel
 
 if TYPE_CHECKING:
     from .network import Network
+
+
+def keras_libraries() -> tuple[str, ...]:
+    return "keras", backend_name()
 
 
 def on_layers(network: "Network") -> Iterator[str]:
