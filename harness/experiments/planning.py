@@ -60,8 +60,6 @@ def plan_benchmark(
     metrics = named or default_metrics(registry, kinds)
     for metric in (metric for metric in metrics if metrics[metric].kind not in kinds):
         faults.add(f'"{metric}" is for {metrics[metric].kind} targets, and there are none. Remove it.', "metrics")
-    with faults.at("margin"):
-        check_margins(table.margin, metrics)
     with faults.at("confounds"):
         _check_something_is_left(sample)
     is_given = table.test_dataset or sample.given_split is not None
@@ -83,6 +81,9 @@ def plan_benchmark(
         sizes: dict[int, tuple[Fold, ...]] = {}
         with faults.at("sizes"):
             sizes = _sizes(table.sizes, splitter, folds)
+    faults.raise_any()
+    with faults.at("margin"):
+        check_margins(table.margin, metrics, folds.design)
     faults.raise_any()
     plan = BenchmarkPlan(
         name=name,

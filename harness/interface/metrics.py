@@ -56,7 +56,7 @@ class Metric:
             such a target.
         best_at_zero: Whether it is a signed error. Models are then ranked and tuned by its size, and not tested by it.
         of_positive_class: Whether it is a share that refers to the last of a target's classes. A fold without that
-            class is left out, and the leaderboard names the class.
+            class is left out, and the leaderboard names the class. Only a holdout gives it intervals and tests.
         description: What it is, for the methods section. Without one, the methods give its name.
 
     Example:
@@ -95,7 +95,7 @@ class Estimate:
         replicates: [replicates]: one for each fold of each repeat, for each bootstrap sample, or for each group that
             is left out. A replicate is NaN where the metric has no meaning.
         scheme: What the replicates are: "folds" of K-fold cross-validation, folds of a "plugin" design, "bootstrap"
-            samples, a "jackknife", or "none" where a holdout has too few groups.
+            samples, a "jackknife", or "none" where there can be no interval.
         units: The number of folds scored in one repeat, or the number of groups in a holdout.
         added: Variances that the replicates do not show: that between seeds, and an allowance for a rare class.
         most_degrees: A limit on the degrees of freedom, where a few subjects or groups make up most of the variance.

@@ -13,6 +13,7 @@ from ..scoring.folds import FEWEST_FOR_SPREAD, is_given, lacks_meaning
 from ..scoring.holdout import FEWEST_FOR_JACKKNIFE, RESAMPLES
 from ..scoring.predictions import Tested
 from ..scoring.scores import FEWEST_TO_PUBLISH
+from ..scoring.shares import lacks_error
 from .board import MEAN, Comparison, LeftOut, Score, Standings
 from .numbers import joined
 from .rows import ByModel
@@ -111,10 +112,10 @@ def on_positive_class(benchmark: BenchmarkRecord, standings: Standings) -> Itera
     for (label, several), names in targets.items():
         rest = ", against all the others" if several else ""
         yield f'For {joined(names, len(names))}, the positive class of {joined(metrics)} is "{label}"{rest}.'
-    if targets and benchmark.split.folds > 1:
+    if lacks_error(bool(targets), benchmark.split.design):
         yield (
-            f"The intervals of {joined(metrics)} are for the thresholds that the models chose on these subjects. "
-            "Another cohort can give a different balance of sensitivity and specificity."
+            f"There is no interval of {joined(metrics)}, and no test between models. The folds share most of what "
+            "sets a model’s threshold, so only a holdout can show the error of such a score."
         )
 
 
@@ -176,7 +177,8 @@ def on_seeds(benchmark: BenchmarkRecord) -> Iterator[str]:
 
 
 def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel) -> Iterator[str]:
-    bare = [score for score in standings.scores if score.low is None and score.target != MEAN]
+    never = {one.name for one in standings.metrics if lacks_error(one.of_positive_class, benchmark.split.design)}
+    bare = [one for one in standings.scores if one.low is None and one.target != MEAN and one.metric not in never]
     tailed = {
         (target, metric)
         for _, target, metric, result in _each(results)
@@ -190,7 +192,8 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
         )
     bare = [score for score in bare if (score.target, score.metric) not in tailed]
     if benchmark.split.design not in CORE_DESIGNS:
-        yield from _on_plugin_design(benchmark.split.design, bare, standings, results)
+        untested = [each for each in standings.comparisons if each.test is None and each.metric not in never]
+        yield from _on_plugin_design(benchmark.split.design, bare, untested, results)
     elif bare:
         targets, metrics = _targets_and_metrics(bare)
         need = (
@@ -220,8 +223,10 @@ def _on_pairs(standings: Standings) -> Iterator[str]:
         )
 
 
-def _on_plugin_design(design: str, bare: Sequence[Score], standings: Standings, results: ByModel) -> Iterator[str]:
-    """Why the `bare` scores have no interval, and why some comparisons have no test."""
+def _on_plugin_design(
+    design: str, bare: Sequence[Score], untested: Sequence[Comparison], results: ByModel
+) -> Iterator[str]:
+    """Why the `bare` scores have no interval, and why the `untested` comparisons have no test."""
     reasons: dict[str, list[Score]] = defaultdict(list)
     for score in bare:
         method = results[score.model][score.metric].targets[score.target].own.interval_method
@@ -230,7 +235,7 @@ def _on_plugin_design(design: str, bare: Sequence[Score], standings: Standings, 
     for reason, scores in reasons.items():
         targets, metrics = _targets_and_metrics(scores)
         yield f"For {targets}, there is no interval of {metrics}. {reason}"
-    if untested := [each for each in standings.comparisons if each.test is None]:
+    if untested:
         targets, metrics = _targets_and_metrics(untested)
         yield (
             f"For {targets}, there is no test of {metrics}. No installed comparator is valid for the design "

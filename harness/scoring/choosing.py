@@ -10,6 +10,7 @@ from ..interface.models import Kind
 from ..registry.code import BUILT_IN
 from ..registry.discovery import Category, Registry
 from .probing import mistakes_its_p
+from .shares import lacks_error
 
 T = TypeVar("T", Metric, Comparator)
 
@@ -30,13 +31,15 @@ def default_metrics(registry: Registry, kinds: Collection[Kind]) -> dict[str, Me
     return named_metrics(registry, sorted(ranks, key=lambda name: ranks[name]))
 
 
-def check_margins(margins: Mapping[str, float], metrics: Mapping[str, Metric]) -> None:
+def check_margins(margins: Mapping[str, float], metrics: Mapping[str, Metric], design: str) -> None:
     faults = Faults()
     for name, margin in margins.items():
         if name not in metrics:
             faults.add(f'"{name}" is not among the metrics of this benchmark. {suggest(name, list(metrics))}')
         elif metrics[name].best_at_zero:
             faults.add(f'models are not tested by "{name}", which is a signed error. Remove its margin.')
+        elif lacks_error(metrics[name].of_positive_class, design):
+            faults.add(f'only a holdout can test "{name}". Remove its margin, or use split = {{ test = 0.3 }}.')
         elif metrics[name].unitless and margin >= metrics[name].bounds[1] == 1:
             faults.add(f'{margin:g} is too wide for "{name}", which is at most 1. For 3 percentage points, write 0.03.')
     faults.raise_any()

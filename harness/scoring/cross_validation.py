@@ -13,6 +13,7 @@ from .estimates import MetricResults, Result, has_mean, mean_over_targets
 from .folds import FoldScores, TestFold, average, is_given, reported, score_fold
 from .irregular import widened
 from .predictions import Tested, count_subjects, effective_groups
+from .shares import lacks_error
 
 
 def score_cross_validation(
@@ -75,7 +76,11 @@ def _results(
         value, folds = float(values[row]), float(meaningful[row] / repeats)
         estimates = (replace(blanks[row].own, value=value, replicates=each[row], units=folds) for each in (own, paired))
         result, first = replace(blanks[row], own=next(estimates), paired=next(estimates)), targets[row].repeat(0)
-        results[first.target] = widened(result, metric, first.scored, first.fold_of_rows)
+        if lacks_error(metric.of_positive_class, design):
+            bare = Estimate(value, np.empty(0), "none", folds)
+            results[first.target] = replace(result, own=bare, paired=bare)
+        else:
+            results[first.target] = widened(result, metric, first.scored, first.fold_of_rows)
     mean = None
     if has_mean(metric, len(given)):
         folds = float(grid.meaningful[given].any(0).sum() / repeats)

@@ -43,6 +43,8 @@ def score_model(
 
 def _with_intervals(metric: str, results: MetricResults, comparators: Sequence[Comparator]) -> MetricResults:
     def with_method(result: Result, *, mean: bool = False) -> Result:
+        if result.own.scheme == "none":
+            return result
         offered = (one.intervals for one in comparators if one.is_valid(result.design, metric, mean=mean))
         method = next(filter(None, offered), None)
         own, paired = (replace(each, interval_method=method) for each in (result.own, result.paired))

@@ -1,7 +1,5 @@
 """`margin`, and the verdict "equivalent"."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +14,7 @@ from harness.leaderboard.answers import verdict_words
 from harness.leaderboard.build import build_leaderboard
 from harness.scoring.probing import mistakes_its_p
 from perf.inputs.predictions import COMPARATORS, METRICS, simulate, store
+from tests.harness.scoring.test_error_rates import in_design
 
 OBSERVED, FIRST, SECOND = np.random.default_rng(0).normal(size=(3, 200))
 FOLDS = np.arange(200) % 10
@@ -30,10 +29,8 @@ def standings(stored, **comparators):
 def halved(margin, seed=0):
     folds = np.stack([np.random.default_rng([seed, repeat]).permutation(FOLDS) for repeat in range(8)])
     stored = store({"y": OBSERVED}, PREDICTED, folds, metrics=["mae"], margin={"mae": margin})
-    [benchmark] = stored.run.benchmarks
-    benchmark = benchmark.model_copy(update={"split": benchmark.split.model_copy(update={"design": "split-half"})})
     differences = [np.bincount(each, ERRORS[0] - ERRORS[1]).reshape(2, 5).mean(1) / 20 for each in folds]
-    return replace(stored, run=stored.run.model_copy(update={"benchmarks": (benchmark,)})), np.array(differences)
+    return in_design(stored, "split-half"), np.array(differences)
 
 
 @pytest.mark.parametrize("margin", [0.01, 0.1, 0.4])
@@ -172,11 +169,15 @@ MISTAKEN = """
         ("margin = { r = 3 }", 'margin: 3 is too wide for "r"'),
         ("margin = { mse = 3 }", 'margin: "mse" is not among the metrics'),
         ('margin = { bias = 3 }\nmetrics = ["r", "bias"]', 'not tested by "bias"'),
+        ('margin = { f1 = 0.1 }\nmetrics = ["r", "f1"]', 'only a holdout can test "f1"'),
         ('comparators = "mine"', "Return harness.Evidence(statistic, p_equivalent=p)"),
     ],
 )
 def test_a_faulty_margin_or_comparator_is_refused_before_any_fit(study, keys, fault):
-    assert fault in study.write(f'[models.mean]\n[benchmarks.b]\ntargets = "score"\n{keys}', plugin=MISTAKEN).refusal()
+    targets = ["score", "illness"] if "f1" in keys else ["score"]
+    assert (
+        fault in study.write(f"[models.mean]\n[benchmarks.b]\ntargets = {targets}\n{keys}", plugin=MISTAKEN).refusal()
+    )
 
 
 def test_adding_a_margin_fits_nothing_again_and_shows_in_every_output(study):

@@ -4,18 +4,17 @@ Each simulated run is a target of its own, with its own subjects' values, and is
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
 from scipy.stats import binom
 
 from harness.leaderboard.rows import published_interval
 from harness.scoring.comparisons import compare, in_order_of_choice
 from harness.scoring.predictions import read_tested
 from harness.scoring.scores import score_model
-from perf.inputs.predictions import COMPARATORS, METRICS, store
+from perf.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, store
 
 FEATURES = 5
 AT_A_THRESHOLD = "sensitivity", "specificity", "f1"
@@ -180,8 +179,6 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
         for key, each in METRICS.items()
         if each.kind == kind and (each.unitless or design.targets == 1)
         if not (design.constant and key in ("accuracy", *AT_A_THRESHOLD))
-        # There, each run's two models call different shares of the subjects cases, so they are not equal by it.
-        if not (design.folds and design.cases and key == "specificity")
     }
     tested, split = simulate(random, design, kind, runs)
     comparators = in_order_of_choice(COMPARATORS, None)
@@ -199,8 +196,7 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
     rates = {
         metric: (
             np.mean(rejected[metric]),
-            # Over folds, these cover the score at the run's own thresholds, which the next test checks.
-            0 if design.folds and metric in AT_A_THRESHOLD else missed(intervals[metric], np.mean(values[metric])),
+            missed(intervals[metric], np.mean(values[metric])),
             missed(differences[metric], 0),
         )
         for metric in metrics
@@ -209,33 +205,36 @@ def test_equal_models_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
         given = np.mean([low is not None for low, _ in intervals[metric]])
         test = " or ".join(sorted(set(tests[metric])))
         print(f"\n| {name} | {metric} | {test} | {rate:.1%} | {1 - score:.1%} | {1 - difference:.1%} | {given:.0%} |")
-        assert given > 0.9 or (metric == "mse" and design.skew)
+        assert given > 0.9 or (metric == "mse" and design.skew) or (metric in AT_A_THRESHOLD and design.folds)
     assert max(rate for rate, *_ in rates.values()) <= most_rejected
     assert max(max(missing) for _, *missing in rates.values()) <= most_missed
 
 
-@pytest.mark.parametrize(("signal", "cut"), [(0, 0), (0.5, 0), (0, 1.28), (0.5, 1.5)])
-def test_intervals_over_folds_cover_what_the_trained_thresholds_score_on_new_subjects(signal, cut, thorough):
-    random, runs, folds = np.random.default_rng(0), 1000 if thorough else 60, np.arange(200) % 10
-    intervals, truths = defaultdict(list), defaultdict(list)
-    for _ in range(runs):
-        features = np.hstack([random.normal(size=(3200, FEATURES)), np.ones((3200, 1))])
-        target = signal * features[:, :-1].sum(1) / np.sqrt(FEATURES) + random.normal(size=3200) > cut
-        order = np.argsort(target[:200])  # So that the folds are stratified.
-        x, y, cases = features[order], 1.0 * target[order], target[200:, None]
-        weights = np.stack([np.linalg.lstsq(x[folds != k], y[folds != k] - ndtr(-cut))[0] for k in range(10)])
-        scores, called = np.vecdot(x, weights[folds]), features[200:] @ weights.T > 0
-        stored = store({"y": y}, {"a": {"y": np.outer(scores, [-1, 1])}}, folds, classes={"y": ("no", "yes")})
-        [tested] = read_tested(stored.predictions, stored.run.benchmarks).values()
-        found = score_model(tested, {key: METRICS[key] for key in AT_A_THRESHOLD}, stored.run.benchmarks[0].split, 0)
-        hits = (called & cases).sum(0)
-        truth = hits / cases.sum(), (~called & ~cases).sum(0) / (~cases).sum(), 2 * hits / (cases.sum() + called.sum(0))
-        for key, by_fold in zip(AT_A_THRESHOLD, truth, strict=True):
-            intervals[key].append(published_interval(found[key].targets["y"], METRICS[key]))
-            truths[key].append(by_fold.mean())
-    rates = {key: float(missed(intervals[key], np.array(truths[key]))) for key in AT_A_THRESHOLD}
-    print(f"\nsignal {signal}, cut {cut}: missed {rates}")
-    assert max(rates.values()) <= (0.08 if thorough else binom.ppf(0.99, runs, 0.08) / runs)
+@pytest.mark.parametrize("design", ["folds", "split-half"])
+def test_a_threshold_that_all_folds_share_gives_no_interval_or_test(design):
+    """Each model predicts one class for all, as its cohort's chance majority might make it. No fold shows an error."""
+    observed, folds = np.arange(200) // 100, np.tile(np.arange(200) % 10, (3, 1))
+    names, called = ("y", "z"), {"yes": np.eye(2)[np.ones(200, int)], "no": np.eye(2)[np.zeros(200, int)]}
+    stored = store(
+        dict.fromkeys(names, 1.0 * observed),
+        {model: dict.fromkeys(names, each) for model, each in called.items()},
+        folds,
+        classes=dict.fromkeys(names, ("no", "yes")),
+        metrics=(*AT_A_THRESHOLD, "accuracy"),
+    )
+    [standings] = leaderboard_of(in_design(stored, design)).benchmarks
+    for row in (*standings.scores, *standings.comparisons):
+        assert (row.low is None) == (row.metric in AT_A_THRESHOLD)
+    assert {row.metric for row in standings.comparisons if row.p is not None} == {"accuracy"}
+    assert standings.rankings[0].lead.status == "untested"
+    [note] = [note for note in standings.notes if "no interval" in note or "no test" in note]
+    assert "only a holdout" in note
+
+
+def in_design(stored, design):
+    [benchmark] = stored.run.benchmarks
+    benchmark = benchmark.model_copy(update={"split": benchmark.split.model_copy(update={"design": design})})
+    return replace(stored, run=stored.run.model_copy(update={"benchmarks": (benchmark,)}))
 
 
 def missed(intervals, truth):
