@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..interface.arrays import Edges, Floats, Indices, Mask
 from ..interface.faults import InputError, listing
+from ..interface.sketches import signed_weights
 from .edges import CleanEdges
 
 _SAMPLED_EDGES = 256
@@ -28,6 +29,8 @@ class EdgeSummary:
     """The root mean square of each subject's edges, and 0 for features."""
     sampled: Edges
     """Subjects x a few hundred of the edges, the same for all cohorts with as many regions. NaN where missing."""
+    sums: Floats
+    """A weighted sum of each subject's edges, from which a sketch is made."""
 
     @property
     def usable(self) -> Mask:
@@ -48,7 +51,9 @@ def summarise(edges: CleanEdges, subjects: Sequence[str]) -> EdgeSummary:
         np.empty(count, "S16"),
         np.empty(count),
         np.empty((count, len(picked)), np.float32),
+        np.zeros(count),
     )
+    weights = signed_weights(size)
     one, other = np.tril_indices(regions, -1)
     edges_by_region = (
         np.argsort(np.concatenate([one, other]), kind="stable").reshape(regions, max(regions - 1, 0)) % size
@@ -72,6 +77,7 @@ def summarise(edges: CleanEdges, subjects: Sequence[str]) -> EdgeSummary:
             chunk[odd] = np.where(blank, 0, values)
         with np.errstate(over="ignore"):
             found.sizes[rows] = np.sqrt(np.vecdot(chunk, chunk) / size) if regions else 0
+        found.sums[rows] = np.einsum("se,e->s", chunk, weights) if regions else 0
         found.digests[rows] = list(map(xxhash.xxh3_128_digest, chunk))
     if infinite:
         raise InputError(

@@ -1,5 +1,6 @@
 """One view of a benchmark's subjects."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..interface.arrays import Edges, Floats, Indices, Mask
 from ..interface.digests import digest
+from ..interface.sketches import sketch_of
 from ..results.record import RegionRecord
 from .columns import Column
 from .copies import Copies, centred_edges, find_copies
@@ -46,6 +48,7 @@ class SampleView:
     """About how far each subject lies from the mean one, in units of the typical distance."""
     how_read: tuple[str, ...]
     digest: str
+    sketch: tuple[float, ...]
     volumes: int
     """The length of the longest time series. It is 0 where there are none, or no model asked for them."""
     series_digest: str
@@ -57,6 +60,8 @@ class SampleView:
         distances = np.linalg.norm(centred_edges(_sampled(parts)), axis=1).astype(float)
         series = [(view.series, rows) for view, rows in parts if view.series]
         series = series if len(series) == len(parts) else []
+        sums = np.concatenate([view.summary.sums[rows] for view, rows in parts])
+        sizes = np.concatenate([view.summary.sizes[rows] for view, rows in parts])
         return cls(
             name=first.view,
             sources=tuple((view.name, view.view) for view, _ in parts),
@@ -71,6 +76,7 @@ class SampleView:
             distances=distances / (distances.mean() or 1),
             how_read=tuple(dict.fromkeys(sentence for view, _ in parts for sentence in view.cohort.how_read)),
             digest=digest(np.concatenate([view.summary.digests[rows] for view, rows in parts])),
+            sketch=sketch_of(sums, math.sqrt(first.edges.edge_count * np.square(sizes).sum())),
             volumes=max((int(one.lengths(rows).max()) for one, rows in series), default=0),
             series_digest=digest(*(view.edges.kept for view, _ in parts), *(one.digests(rows) for one, rows in series)),
         )

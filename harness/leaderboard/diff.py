@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from ..interface.faults import InputError
+from ..interface.sketches import same_but_for_rounding
 from ..results.record import BenchmarkRecord
-from ..scoring.comparisons import ROUNDING
 from ..scoring.direction import as_loss
 from .blocks import Block, Heading, Items, Paragraph, table
 from .board import Leaderboard, Score, Standings
@@ -21,6 +21,8 @@ from .verdict_changes import verdict_changes
 Section = tuple[BenchmarkRecord, Standings]
 Verdict = Literal["vanished", "worsened", "improved", "new", "within tolerance", "same"]
 ORDER = get_args(Verdict)
+_ROUNDING = 1e-6
+"""The share of a score that counts as rounding. Edges are float32, which holds about seven digits."""
 
 
 @dataclass(frozen=True)
@@ -75,14 +77,22 @@ def _by_name(board: Leaderboard) -> dict[str, Section]:
 
 
 def _unlike(old: BenchmarkRecord, new: BenchmarkRecord) -> str:
-    differs = {
-        "data": old.data_fingerprint != new.data_fingerprint
-        or any(
-            one.name == other.name and one.fingerprint != other.fingerprint for one in old.views for other in new.views
-        ),
-        "splits": old.split.fingerprint != new.split.fingerprint,
-    }
+    differs = {"data": not _same_data(old, new), "splits": old.split.fingerprint != new.split.fingerprint}
     return joined([part for part in differs if differs[part]])
+
+
+def _same_data(old: BenchmarkRecord, new: BenchmarkRecord) -> bool:
+    """Edges may differ by rounding. A view that only one of the runs used does not count."""
+    same_views = all(
+        one.fingerprint == other.fingerprint or same_but_for_rounding(one.sketch, other.sketch)
+        for one in old.views
+        for other in new.views
+        if one.name == other.name
+    )
+    return same_views and (
+        old.data_fingerprint == new.data_fingerprint
+        or (old.phenotype_fingerprint == new.phenotype_fingerprint and same_but_for_rounding(old.sketch, new.sketch))
+    )
 
 
 def _changes(old: Section | None, new: Section | None, tolerance: float | None) -> Iterator[Change]:
@@ -98,7 +108,7 @@ def _changes(old: Section | None, new: Section | None, tolerance: float | None) 
         before, after = (as_loss(metrics[score.metric], each) for each in (score.value, now[key]))
         gain = before - after
         # Other workers or another processor may change the rounding.
-        rounding = ROUNDING * max(abs(score.value), abs(now[key]))
+        rounding = _ROUNDING * max(abs(score.value), abs(now[key]))
         verdict: Verdict = "same" if abs(gain) <= rounding else "within tolerance"
         if abs(gain) > allowed + rounding:
             verdict = "improved" if gain > 0 else "worsened"

@@ -71,8 +71,9 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...], descri
     without_target = {} if scored.all() else {"no target": int((~scored).sum())}
     by_name = sorted(range(len(sample.targets)), key=lambda column: sample.targets[column].name)
     inputs = [_input(view, scored, with_atlas=bool(table.explain)) for view in sample.views.values()]
+    adjustments = sample.groups, sample.design, sample.residualize_edges
     # Named views have their own fingerprints, so that two runs that use different ones can be compared.
-    data = digest(unnamed and unnamed.digest, sample.groups, sample.design, sample.residualize_edges)
+    data = digest(unnamed and unnamed.digest, *adjustments)
     return BenchmarkRecord(
         name=benchmark.name,
         dataset=sample.datasets[0],
@@ -118,6 +119,7 @@ def _benchmark(benchmark: BenchmarkPlan, models: tuple[ModelRecord, ...], descri
             reuses_folds=all(fold.reuses_folds for fold in folds.all),
         ),
         data_fingerprint=digest(data, sample.values[:, by_name]),
+        phenotype_fingerprint=digest(*adjustments, sample.values[:, by_name]),
         metrics=tuple(benchmark.metrics),
         comparators=table.comparators,
         margin=table.margin,
@@ -146,6 +148,7 @@ def _input(view: SampleView, scored: Mask, *, with_atlas: bool) -> InputRecord:
         features=0 if view.regions else view.width,
         how_read=view.how_read,
         atlas=view.atlas if with_atlas else (),
+        sketch=view.sketch,
     )
 
 

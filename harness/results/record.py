@@ -223,6 +223,8 @@ class InputRecord(Record):
     """The number of columns, where it is a table of features."""
     how_read: tuple[str, ...] = ()
     """Sentences on how the dataset's files were read."""
+    sketch: tuple[float, ...] = ()
+    """The norm of all subjects' edges, and a few weighted sums of them. Unlike a fingerprint, it survives rounding."""
     atlas: tuple[RegionRecord, ...] = ()
     """With `explain`, the regions that were used, in the order of the edges."""
 
@@ -261,6 +263,8 @@ class BenchmarkRecord(InputRecord):
     targets: tuple[TargetRecord, ...]
     split: SplitRecord
     data_fingerprint: str
+    phenotype_fingerprint: str = ""
+    """Of all that `data_fingerprint` covers but the edges: the targets, confounds and groups."""
     metrics: tuple[str, ...]
     """In order. The first that takes a kind of target ranks the models on that kind."""
     comparators: tuple[str, ...] | None = None
