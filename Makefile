@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Where Keras runs on JAX alone, `make perf-gpu GPU_PYTHON=python3` uses an environment that is already set up.
 GPU_PYTHON ?= $(BIN)/python
 
-.PHONY: bench test accept lint perf perf-gpu
+.PHONY: bench test accept lint perf perf-gpu abide-results
 
 bench: .venv/.installed
 	$(BIN)/harness bench benchmarks.toml
@@ -28,6 +28,16 @@ perf: .venv/.installed-dev
 
 perf-gpu: $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/.installed-gpu)
 	$(GPU_PYTHON) -m perf.gpu
+
+# Renews the results that come with `harness init --example abide`. ABIDE_DIR is the folder for the download.
+ABIDE_DIR ?= build/abide-data
+abide-results: .venv/.installed
+	rm -rf build/abide
+	$(BIN)/harness init --example abide build/abide
+	mkdir -p "$(ABIDE_DIR)"
+	ln -s "$$(cd "$(ABIDE_DIR)" && pwd)" build/abide/data
+	$(BIN)/harness bench build/abide/benchmarks.toml $(ARGS)
+	cp build/abide/results/leaderboard/leaderboard.json harness/scaffold/templates/examples/abide/published/
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 # Tests run side by side, and threads that wait for each other crawl on a busy machine.
 os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# No test, and no process that one starts, may reach ABIDE's real host. requests refuses this without a connection.
+os.environ["HARNESS_ABIDE_URL"] = "no-host://in-tests"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)

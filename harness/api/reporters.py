@@ -47,6 +47,9 @@ class PythonReporter(Reporter):
     def loading(self, dataset: str, done: int, total: int) -> None:
         self._show(done, total, f"Reading {dataset}")
 
+    def downloading(self, dataset: str, done: int, total: int) -> None:
+        self._show(done, total, f"Downloading {dataset}")
+
     def planned(self, fits: Mapping[ModelName, int]) -> None:
         self._models, self._total, self._shown_at = fits, sum(fits.values()), 0.0
         self._show(0, self._total, "Fits")

@@ -88,12 +88,17 @@ def check(file: File = DEFAULT_FILE, out: Out = None, debug: Debug = False) -> N
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Start from abide, he2020-hcp or he2020-ukb.")
+    ] = None,
+) -> None:
     """Write a benchmarks file that runs, and the CI workflow."""
     with plain_errors():
         from ..scaffold.init import init_project
 
-        for written in init_project(folder):
+        for written in init_project(folder, example):
             typer.echo(f"Wrote {written}")
         say(f"Next: harness bench {folder / DEFAULT_FILE}")
 

@@ -54,6 +54,13 @@ class ShownProgress(Reporter):
             self._bar(dataset, f"Reading {dataset}", total), completed=done, total=total, visible=done < total
         )
 
+    def downloading(self, dataset: str, done: int, total: int) -> None:
+        description = f"Downloading {dataset}"
+        if self._console.is_terminal:
+            self._bars.update(self._bar(description, description, total), completed=done, visible=done < total)
+        elif 10 * done // total > 10 * (done - 1) // total:
+            say(f"{description}: {done:,} of {total:,} files", on=self._console)
+
     def planned(self, fits: Mapping[ModelName, int]) -> None:
         self._totals = fits
         self._bar(None, "All fits", sum(fits.values()))

@@ -73,8 +73,11 @@ def load_views(
     for view, table in (spec.datasets[name] or {}).items():
         if view in needs.views:
             folder = cache / f"view-{as_file_name(view)}" if view else cache
-            progress = partial(reporter.loading, f"{name}, view {view}" if view else name)
-            request = Request(columns, folder, spec.seed, given_cores(), progress, needs.views[view])
+            shown = f"{name}, view {view}" if view else name
+            reading, downloading = partial(reporter.loading, shown), partial(reporter.downloading, shown)
+            request = Request(
+                columns, folder, spec.seed, given_cores(), reading, needs.views[view], downloading, reporter.warn
+            )
             with faults.at(table.place), preserve_streams(), refuse_exit():
                 loaded[view] = load_view(name, view, table.plugin.make(), table.keys, request, labels, faults)
                 if doubt := loaded[view].atlas.doubt:

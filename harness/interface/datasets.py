@@ -25,6 +25,8 @@ class Request:
         cores: The number of cores that the dataset may use.
         progress: Call `progress(done, total)` to show how many files have been read.
         timeseries: Whether a model needs `Cohort.timeseries`.
+        downloading: Call `downloading(done, total)` to show how many files have been downloaded.
+        warn: Call `warn(message)` to tell the user something at once. The message is not published.
     """
 
     columns: tuple[str, ...]
@@ -33,6 +35,8 @@ class Request:
     cores: int = 1
     progress: Callable[[int, int], None] = lambda done, total: None
     timeseries: bool = False
+    downloading: Callable[[int, int], None] = lambda done, total: None
+    warn: Callable[[str], None] = lambda message: None
 
 
 @dataclass(frozen=True, eq=False)

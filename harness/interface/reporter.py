@@ -23,6 +23,9 @@ class Reporter:
     def loading(self, dataset: str, done: int, total: int) -> None:
         """Show how many of a dataset's files have been read."""
 
+    def downloading(self, dataset: str, done: int, total: int) -> None:
+        """Show how many of a dataset's files have been downloaded."""
+
     def planned(self, fits: Mapping[ModelName, int]) -> None:
         """Receive the largest number of fits that each model may need."""
 

@@ -1,22 +1,30 @@
 """`harness init`: a benchmarks file that runs, and the workflow that publishes its leaderboard."""
 
 import json
+import os
+from collections.abc import Iterator
 from importlib import metadata, resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from ..interface.faults import InputError
+from ..interface.faults import InputError, suggest
 
 _TEMPLATES = resources.files(__package__) / "templates" / "init"
+_EXAMPLES = resources.files(__package__) / "templates" / "examples"
 
 
-def init_project(folder: Path) -> list[Path]:
-    """Write the benchmarks file and the workflow into `folder`, unless they exist. Return the files written."""
-    contents = {
-        folder / "benchmarks.toml": (_TEMPLATES / "benchmarks.toml").read_text("utf-8"),
-        folder / ".github" / "workflows" / "leaderboard.yml": workflow(_installed_from()),
-    }
-    absent = [path for path in contents if not (path.exists() or path.is_symlink())]
+def init_project(folder: Path, example: str | None = None) -> list[Path]:
+    """Write a benchmarks file and the workflow into `folder`, unless they exist. Return the files written.
+
+    An `example` brings its own benchmarks file, and any results that we publish for it.
+    """
+    if example is None:
+        contents = {folder / "benchmarks.toml": (_TEMPLATES / "benchmarks.toml").read_text("utf-8")}
+    else:
+        contents = _example_files(example, folder)
+    contents[folder / ".github" / "workflows" / "leaderboard.yml"] = workflow(_installed_from())
+    absent = [path for path in contents if not os.path.lexists(path)]
     if not absent:
         raise InputError(
             f"{' and '.join(map(str, contents))} already exist, and are never overwritten. "
@@ -31,6 +39,25 @@ def init_project(folder: Path) -> list[Path]:
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error}. Choose another folder.") from error
     return absent
+
+
+def _example_files(name: str, folder: Path) -> dict[Path, str]:
+    """The text of each file to write. They belong together, so none may exist yet."""
+    names = sorted(example.name for example in _EXAMPLES.iterdir() if example.is_dir())
+    if name not in names:
+        raise InputError(f'there is no example "{name}". {suggest(name, names)}', key="--example")
+    contents = dict(_texts_below(_EXAMPLES / name, folder))
+    if taken := next(filter(os.path.lexists, contents), None):
+        raise InputError(f"{taken} already exists, and is never overwritten. Choose another folder for the example.")
+    return contents
+
+
+def _texts_below(source: Traversable, folder: Path) -> Iterator[tuple[Path, str]]:
+    for entry in sorted(source.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir():
+            yield from _texts_below(entry, folder / entry.name)
+        elif not entry.name.startswith("."):
+            yield folder / entry.name, entry.read_text("utf-8")
 
 
 def workflow(source: str) -> str:

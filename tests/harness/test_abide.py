@@ -19,7 +19,7 @@ def test_abides_undeclared_sentinel_is_refused(study, abide_table):
     assert "missing = [-9999], or valid = [-9999]" in study.refusal()
 
 
-@pytest.mark.parametrize("name", ["abide.toml", "abide-study.toml"])
+@pytest.mark.parametrize("name", ["abide-study.toml"])
 def test_the_examples_have_no_faults(study, data, monkeypatch, name):
     monkeypatch.setenv("ABIDE_DIR", str(data / "abide"))
     shutil.copy(Path(__file__).parents[2] / "examples" / name, study.file)

@@ -87,3 +87,22 @@ def test_this_repository_carries_the_same_workflow(pytestconfig):
 def test_the_workflow_passes_actionlint(source):
     done = subprocess.run(["actionlint", "-"], input=workflow(source), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("name", "dataset"), [("abide", "abide"), ("he2020-hcp", "hcp"), ("he2020-ukb", "ukb")])
+def test_an_example_takes_the_place_of_the_simulated_benchmarks(tmp_path, name, dataset):
+    assert {tmp_path / "benchmarks.toml", tmp_path / WORKFLOW} <= set(init_project(tmp_path, name))
+    assert list(tomllib.loads((tmp_path / "benchmarks.toml").read_text("utf-8"))["datasets"]) == [dataset]
+
+
+def test_an_unknown_example_is_refused_with_the_names_of_all(tmp_path):
+    with pytest.raises(InputError, match='Choose from "abide", "he2020-hcp", "he2020-ukb"'):
+        init_project(tmp_path, "../init")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_example_is_not_written_beside_another_benchmarks_file(tmp_path):
+    (tmp_path / "benchmarks.toml").write_text("mine")
+    with pytest.raises(InputError, match=r"benchmarks\.toml already exists"):
+        init_project(tmp_path, "abide")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -2,15 +2,14 @@
 
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 import harness
 from harness.cli.commands import app
+from harness.scaffold.init import init_project
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
 # The same file, for a small cohort and the least training.
 SHRUNK = {
     r"validation = 1000, test = 1000": "validation = 20, test = 20",
@@ -26,7 +25,8 @@ def example(request, tmp_path, monkeypatch):
     cohort = request.param
     request.getfixturevalue(f"write_{cohort}")(tmp_path / cohort, subjects=100)
     monkeypatch.setenv(f"{cohort.upper()}_DIR", str(tmp_path / cohort))
-    text = (EXAMPLES / f"he2020-{cohort}.toml").read_text()
+    init_project(tmp_path, f"he2020-{cohort}")
+    text = (tmp_path / "benchmarks.toml").read_text("utf-8")
     for pattern, replacement in SHRUNK.items():
         text = re.sub(pattern, replacement, text)
     (file := tmp_path / "benchmarks.toml").write_text(text)
