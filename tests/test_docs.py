@@ -20,8 +20,8 @@ DEFAULTS = {
     "models": "[models.krr]",
     "benchmarks": '[benchmarks.b]\ntargets = "score_1"\nsplit = { test = 0.25 }',
 }
-# The tutorial's code is the example package, which has its own tests.
-TESTED_ELSEWHERE = {"plugins.md"}
+# These examples need code beside the file, and have their own tests.
+TESTED_ELSEWHERE = {"plugins.md", "own-network.md"}
 NEEDS_FILES = {"files", "hcp", "ukb", "abide", "bids"}
 ABSENT = "not exist|no file|no folder|not a folder|holds no|there is no"
 NETWORKS = {"fnn", "brainnetcnn", "gcnn"}

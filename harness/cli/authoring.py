@@ -15,15 +15,28 @@ if TYPE_CHECKING:
 
 _STYLES = {"pass": "green", "fail": "red", "skip": "dim"}
 
-new = typer.Typer(help="Write a plugin package to start from.", no_args_is_help=True, rich_markup_mode=None)
+new = typer.Typer(
+    help="Write a plugin package or a network to start from.", no_args_is_help=True, rich_markup_mode=None
+)
 
 
 @new.command()
-def model(name: Annotated[str, typer.Argument(help="Of the model, and of the folder to write.")]) -> None:
-    """Write an installable package with a model and its test into ./NAME."""
+def model(
+    name: Annotated[str, typer.Argument(help="Of the model, and of the folder or file to write.")],
+    torch: Annotated[bool, typer.Option("--torch", help="Write only NAME.py, with a PyTorch network.")] = False,
+    keras: Annotated[bool, typer.Option("--keras", help="Write only NAME.py, with a Keras network.")] = False,
+) -> None:
+    """Write an installable package with a model and its test into ./NAME, or a network into ./NAME.py."""
     with plain_errors():
-        from ..scaffold.new import new_model
+        from ..scaffold.new import new_model, new_network
 
+        if torch and keras:
+            raise InputError("a network is written in one library. Give --torch or --keras.")
+        if torch or keras:
+            file, table = new_network(name, "torch" if torch else "keras", Path())
+            typer.echo(f"Wrote {file}")
+            say(f"Next:\n1. Add this to benchmarks.toml:\n\n{table}\n\n2. harness verify {name}\n3. harness bench")
+            return
         for file in new_model(name, Path()):
             typer.echo(f"Wrote {file}")
         say(

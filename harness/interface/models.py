@@ -231,6 +231,8 @@ class Traits:
             validation subject's predictions come from a fit without them. Those who validate no split hold 0.
         labels: The `columns` that are classes even if they hold numbers, such as a site. Every subject must have a
             value in them.
+        imports: The texts among its options that name code, which `fit` and `restore` import. `harness predict`
+            restores the model only if a model of the benchmarks file has the same texts, since data must not run code.
     """
 
     kinds: tuple[Kind, ...] = ("continuous", "class")
@@ -249,6 +251,7 @@ class Traits:
     several_views: bool = False
     members: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ class CodeDependencies:
     """The full names of the modules that define the model's plugins and the objects that they make."""
     objects: tuple[str, ...] = ()
     """The fingerprints of objects from a Python session."""
+    imports: tuple[str, ...] = ()
+    """The top-level modules that classes and functions among the options refer to."""
 
     @property
     def is_built_in(self) -> bool:
@@ -67,6 +69,17 @@ class CodeDependencies:
         waiting = [(file.name, file) for file in self.files]
         waiting += [(name, place) for name in self.packages for place in module_paths(name)]
         seen = _KNOWN | (set(self.packages) - {BUILT_IN})
+
+        def follow(imports: set[str]) -> None:
+            for imported in imports - seen:
+                seen.add(imported)
+                for other in module_paths(imported):
+                    if other.parent.name in _INSTALLED and (release := _release_digest(imported)):
+                        found.add((imported, release))
+                    else:
+                        waiting.append((imported, other))
+
+        follow(set(self.imports))
         while waiting:
             name, place = waiting.pop()
             # The built-in plugins share one package. All of it is hashed only if other code imports it.
@@ -74,13 +87,7 @@ class CodeDependencies:
                 _built_in_files(place, self.modules) if name == BUILT_IN and name not in seen else list(_files(place))
             )
             found.add((f"{name}/{place.name}", _content_digest(place, files)))
-            for imported in set() if name in _KNOWN else _imports(files) - seen:
-                seen.add(imported)
-                for other in module_paths(imported):
-                    if other.parent.name in _INSTALLED and (release := _release_digest(imported)):
-                        found.add((imported, release))
-                    else:
-                        waiting.append((imported, other))
+            follow(set() if name in _KNOWN else _imports(files))
         # The cache key already covers the data that was read, so the readers matter only if a model may call them.
         unused = _AFTER_PREDICTIONS | ({_READERS} if self.is_built_in else set())
         parts = sorted(part for part in _CORE.glob("[!.]*") if part.name not in {*unused, "__pycache__"})

@@ -18,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 from ..interface import hooks
 from ..interface.faults import Faults, InputError, suggest
 from ..interface.validation import as_input_error
+from .session_code import with_code_loaded
 from .sources import PluginSource, Project, installed_sources
 
 Category = Literal["models", "datasets", "metrics", "comparators", "transforms", "splits", "split_files"]
@@ -70,7 +71,8 @@ class Plugin:
             faults.add(f'"{self.name}" has no such option. {suggest(option, valid or ())}', option)
         with faults.at():
             try:
-                made = self.factory(**{option: value for option, value in options.items() if option not in unknown})
+                known = {option: value for option, value in options.items() if option not in unknown}
+                made = self.factory(**with_code_loaded(known))
             except InputError:
                 raise
             except ValidationError as error:

@@ -4,18 +4,19 @@ import contextlib
 import copy
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import Any, TypeGuard
 
 from pydantic import BaseModel
 
 from ..interface.faults import InputError, listing
 from .code import is_local
 from .discovery import Category, Plugin
-from .object_fingerprint import fingerprint_object
+from .object_fingerprint import ObjectFingerprint, fingerprint_object
+from .session_code import SessionCode, map_values
 from .sources import PluginSource
 
 _LONGEST_DESCRIPTION = 60
@@ -43,9 +44,36 @@ class _Copier:
 
 def plugin_of_object(category: Category, value: object) -> Plugin:
     """`value` is an object or its class. The options of its table replace the object's own."""
+    value, pickled, (fingerprint, modules, texts) = _packed(value)
+    source = PluginSource("this Python session", fingerprint=fingerprint, modules=modules, texts=texts)
+    return Plugin(category, _name(value), source, loaded=_Copier(pickled, value))
+
+
+def with_code_packed(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With each class and function among the `options` made ready for the cache key and the workers."""
+
+    def packed(value: object) -> object:
+        if not is_code(value):
+            return value
+        _, pickled, fingerprint = _packed(value)
+        return SessionCode(fingerprint, pickled, value)
+
+    return {key: map_values(packed, value) for key, value in options.items()}
+
+
+def is_code(value: object) -> TypeGuard[type | FunctionType]:
+    return isinstance(value, type | FunctionType)
+
+
+def _name(value: object) -> str:
+    return (value if is_code(value) else type(value)).__name__
+
+
+def _packed(value: object) -> tuple[object, bytes, ObjectFingerprint]:
+    """An unfitted copy of the value, its pickle and its fingerprint."""
     import cloudpickle
 
-    name = (value if isinstance(value, type) else type(value)).__name__
+    name = _name(value)
     try:
         value = _unfitted(value)
         with _own_modules_by_value() as by_value:
@@ -57,14 +85,12 @@ def plugin_of_object(category: Category, value: object) -> Plugin:
             f"this {name} cannot be copied to a worker ({type(error).__name__}: {error}). Keep open files, locks "
             "and the like out of it, and out of the global variables that it uses."
         ) from error
-    fingerprint, modules, texts = fingerprint_object(value, by_value)
-    source = PluginSource("this Python session", fingerprint=fingerprint, modules=modules, texts=texts)
-    return Plugin(category, name, source, loaded=_Copier(pickled, value))
+    return value, pickled, fingerprint_object(value, by_value)
 
 
 def describe_object(value: object) -> str:
     """For publishing: its class, with a scikit-learn estimator's parameters where those are a few plain values."""
-    name = (value if isinstance(value, type) else type(value)).__name__
+    name = _name(value)
     if isinstance(value, type) or not hasattr(value, "get_params"):
         return name
     is_plain = all(isinstance(one, bool | int | float | str | None) for one in value.get_params().values())

@@ -4,11 +4,12 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from .code import CodeDependencies
 from .discovery import Plugin
+from .session_code import SessionCode, option_values
 from .sources import Project, installed_sources, module_paths
 
 
@@ -18,25 +19,24 @@ def used_code(plugins: Sequence[Plugin], made: Sequence[object], project: Projec
     files = tuple(source.file for source in sources if source.file)
     modules = [name for source in sources for name in (source.entry_point.partition(":")[0], *source.modules)]
     modules += [getattr(one, "__module__", "") or "" for one in (*(one.factory for one in plugins), *map(type, made))]
-    if any(module.startswith("harness.estimators") for module in modules):  # It may run any installed model.
+    values = list(option_values([plugin.options for plugin in plugins]))
+    texts = {value for value in values if isinstance(value, str)}
+    given = list(dict.fromkeys(value.fingerprint for value in values if isinstance(value, SessionCode)))
+    if any(
+        name.startswith("harness.estimators") for some in (modules, *(one.modules for one in given)) for name in some
+    ):
+        # It may run any installed model.
         modules += [source.entry_point.partition(":")[0] for source in installed_sources()]
-    texts = set(_texts([plugin.options for plugin in plugins]))
     inputs = {file for text in texts for file in _named_files(text, project.folder)}
     modules += [text.replace(":", ".") for text in texts - inputs if "." in text or ":" in text]
-    inputs |= {text for source in sources for text in source.texts if os.path.isfile(text)}  # noqa: PTH113  It never raises.
+    within_objects = [*(source.texts for source in sources), *(one.texts for one in given)]
+    inputs |= {text for some in within_objects for text in some if os.path.isfile(text)}  # noqa: PTH113  It never raises.
     tops = {module.partition(".")[0] for module in modules} - {"harness", "__main__", *sys.stdlib_module_names}
     packages = tuple(sorted(top for top in tops if top.isidentifier() and set(module_paths(top)) - set(files)))
     within = {module for module in modules if module.partition(".")[0] in packages}
-    objects = tuple(source.fingerprint for source in sources if source.fingerprint)
-    return CodeDependencies(packages, files, tuple(sorted(inputs)), tuple(sorted(within)), objects)
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for inner in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(inner)
+    objects = (*(source.fingerprint for source in sources if source.fingerprint), *(one.digest for one in given))
+    imports = tuple(sorted({module.partition(".")[0] for one in given for module in one.modules}))
+    return CodeDependencies(packages, files, tuple(sorted(inputs)), tuple(sorted(within)), objects, imports)
 
 
 def _named_files(text: str, project: Path) -> list[str]:

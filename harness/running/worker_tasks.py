@@ -31,6 +31,8 @@ _CHANGED = "its code changed while the run was under way, so its fits were not c
 _clock, _loaded = FairClock(), LoadedCode()
 _fitter = Fitter(_clock)
 _imported: set[tuple[CodeDependencies, str]] = set()
+_environments: set[tuple[str, ...]] = set()
+"""That of the models which have started a device in this process."""
 _threads = ThreadLimits()
 _first_bytes: list[int] = []
 """The memory that this process held after its first fit."""
@@ -74,6 +76,7 @@ def execute(job: Job, threads: int) -> Outcome | Failure:
     with _serving(job.config):
         _loaded.check_unshared()
         _check_for_leak()
+        _check_environment(job.config)
         threads = _threads.apply(threads, job.config)
         with _logged(job.log) as log, _loaded.guarding(job.checkpoint):
             result = _fit(job, threads, log)
@@ -122,6 +125,14 @@ def _timeout(job: Job) -> Iterator[None]:
             faulthandler.dump_traceback_later(job.config.timeout, file=file, exit=True)
             stack.callback(faulthandler.cancel_dump_traceback_later)
         yield
+
+
+def _check_environment(config: ModelConfig) -> None:
+    """Two deep learning libraries bring rival copies of compiled code, and each keeps memory on the GPU."""
+    if config.traits.uses_device:
+        if _environments - {config.traits.environment}:
+            raise NeedsNewProcess
+        _environments.add(config.traits.environment)
 
 
 def _check_for_leak() -> None:

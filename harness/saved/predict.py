@@ -18,11 +18,12 @@ from ..fits.outcome import ContractError, as_member_columns, predict_outputs, sc
 from ..fits.reference import REFERENCE, is_unchanged, reference_predictions
 from ..interface.arrays import Floats
 from ..interface.connectomes import Connectomes
-from ..interface.faults import InputError
+from ..interface.faults import InputError, listing
 from ..interface.models import Predictor, State
 from ..interface.reporter import Reporter
-from ..registry.discovery import Registry
+from ..registry.session_code import option_values
 from ..spec.opening import open_file
+from ..spec.reading import Spec
 from .model_files import SavedModel, SavedPart, read_model
 from .new_subjects import NewSubjects, load_subjects
 from .prediction_file import COLUMNS, SCORE, Cell, Predicted
@@ -34,7 +35,7 @@ def predict(folder: Path, file: Path, dataset: str | None, reporter: Reporter) -
         load = partial(load_subjects, spec=spec, dataset=dataset, reporter=reporter, faults=faults)
         try:
             with warnings.catch_warnings(record=True) as caught:
-                subjects, outputs = _apply(saved, arrays, load, spec.registry)
+                subjects, outputs = _apply(saved, arrays, load, spec)
         except (ContractError, KeyError, ValueError) as error:
             raise InputError(
                 f"the plugin cannot use the model in {folder} ({error}). Restore that version, or save it anew."
@@ -57,14 +58,20 @@ def _libraries_silenced() -> Iterator[None]:
 
 
 class _RestoredPart:
-    def __init__(self, part: SavedPart, state: State, registry: Registry) -> None:
-        self.part, self.state = part, state
+    def __init__(self, part: SavedPart, state: State, spec: Spec) -> None:
+        self.part, self.state, registry = part, state, spec.registry
         self.transforms = [
             make_transform(registry.plugin("transforms", one.plugin).with_options(one.options))
             for one in part.transforms
         ]
         self._model = as_model(registry.plugin("models", part.model.plugin).with_options(part.model.options).make())
         self._predictor: Predictor | None = None
+        named = set(option_values(spec.written.get("models", {})))
+        if unnamed := [name for name in self._model.traits.imports if name not in named]:
+            raise InputError(
+                f"the saved model would run the code {listing(unnamed)}, which no model of this file names. If you "
+                "trust that code, copy the model's table into this file."
+            )
 
     def outputs(self, subjects: Connectomes, features: Connectomes) -> Floats:
         """For the `subjects`, from the `features` that the transforms made of them."""
@@ -84,24 +91,24 @@ class _RestoredPart:
 
 
 def _apply(
-    saved: SavedModel, arrays: State, load: Callable[[SavedModel, Floats], NewSubjects], registry: Registry
+    saved: SavedModel, arrays: State, load: Callable[[SavedModel, Floats], NewSubjects], spec: Spec
 ) -> tuple[NewSubjects, list[Floats]]:
     """The subjects who can be predicted, and for each of the model's parts, subjects x outputs."""
     new, members = load(saved, arrays["covariate_means"]), {}
     for position, (name, member) in enumerate(saved.members.items()):
-        own, outputs = _apply(member, within(arrays, f"member{position}/"), load, registry)
+        own, outputs = _apply(member, within(arrays, f"member{position}/"), load, spec)
         parts = zip(member.parts, outputs, strict=True)
         columns = [column[:, 0] for part, one in parts for column in as_member_columns(one, part.targets).values()]
         members[name] = own.identifiers, np.hstack(columns)
         new.notes.extend(own.notes)
     new = new.with_members(members) if members else new
     with _libraries_silenced():
-        return new, _outputs(new, arrays, registry)
+        return new, _outputs(new, arrays, spec)
 
 
-def _outputs(new: NewSubjects, arrays: State, registry: Registry) -> list[Floats]:
+def _outputs(new: NewSubjects, arrays: State, spec: Spec) -> list[Floats]:
     saved, on_edges = new.saved, new.saved.residualize == "edges"
-    parts = [_RestoredPart(part, within(arrays, f"{number}/"), registry) for number, part in enumerate(saved.parts)]
+    parts = [_RestoredPart(part, within(arrays, f"{number}/"), spec) for number, part in enumerate(saved.parts)]
     found = [[np.empty((0, score_columns(part.targets)[-1].stop))] for part in saved.parts]
     for subjects, design in new.batches():
         made_by = None

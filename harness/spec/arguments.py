@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..interface.faults import Fault, Faults, InputError, suggest
+from ..registry.objects import is_code
 from .keys import Benchmark, DatasetKeys
 from .reading import Spec
 
@@ -81,29 +82,35 @@ def _model_tables(models: object) -> dict[str, Any]:
     tables, faults = {}, Faults()
     for name, model in models.items():
         with faults.at(str(name)):
-            tables[str(name)] = _plain(model if isinstance(model, Mapping) else {"plugin": model})
+            tables[str(name)] = _plain(model if isinstance(model, Mapping) else {"plugin": model}, may_be_code=True)
     faults.raise_any()
     return tables
 
 
-def _plain(value: object, *, may_be_object: bool = False) -> Any:
-    """As TOML would give it. Only a plugin or a transform may be another object, whose code is then fingerprinted."""
+def _plain(value: object, *, may_be_object: bool = False, may_be_code: bool = False) -> Any:
+    """As TOML would give it, but for what is fingerprinted later.
+
+    A plugin or a transform may be any object, and a model's own option may be a class or a function.
+    """
     if isinstance(value, Mapping):
         faults, table = Faults(), {}
         for key, inner in value.items():
             with faults.at(str(key)):
-                table[str(key)] = _plain(inner, may_be_object=key in ("plugin", "transform"))
+                is_option = may_be_code and key not in ("transform", "tune")
+                table[str(key)] = _plain(inner, may_be_object=key in ("plugin", "transform"), may_be_code=is_option)
         faults.raise_any()
         return table
     if isinstance(value, list | tuple | range):
-        return [_plain(inner, may_be_object=may_be_object) for inner in value]
+        return [_plain(inner, may_be_object=may_be_object, may_be_code=may_be_code) for inner in value]
+    if may_be_code and is_code(value):
+        return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.generic) or (hasattr(value, "tolist") and not may_be_object):
         return _plain(value.tolist())
     if may_be_object or isinstance(value, bool | int | float | str | None):
         return value
+    ways = "give their class, or " * may_be_code + "give the whole model as an object"
     raise InputError(
-        f"expected numbers, text, lists or dicts, and got a {type(value).__name__}. To use your own objects, give "
-        "the whole model as an object."
+        f"expected numbers, text, lists or dicts, and got a {type(value).__name__}. To use your own objects, {ways}."
     )

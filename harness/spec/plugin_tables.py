@@ -11,7 +11,7 @@ from ..interface.limits import MAX_VIEWS
 from ..interface.models import Model
 from ..interface.validation import parse
 from ..registry.discovery import Category, Plugin, Registry
-from ..registry.objects import plugin_of_object
+from ..registry.objects import plugin_of_object, with_code_packed
 from .each import combinations, with_values
 from .keys import DatasetKeys, ModelKeys
 
@@ -96,7 +96,7 @@ def _divided(
     ours = kind.model_fields.keys() - set(plugin.option_names or ())
     keys = parse(kind, {key: table[key] for key in table if key in ours}, faults, place)
     options = {key: table[key] for key in table if key not in ours and key != "plugin"}
-    return PluginTable(place, plugin.with_options(options), keys, table) if keys else None
+    return PluginTable(place, plugin.with_options(with_code_packed(options)), keys, table) if keys else None
 
 
 def _with_named_space(plugin: Plugin, table: Mapping[str, Any]) -> Mapping[str, Any]:

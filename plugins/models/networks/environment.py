@@ -20,7 +20,7 @@ def backend_name() -> str:
 
 
 def describe() -> tuple[str, ...]:
-    return _versioned(backend_name()), _versioned("keras")
+    return versioned(backend_name()), versioned("keras")
 
 
 def check() -> None:
@@ -48,7 +48,7 @@ def prepare() -> None:
     if os.environ.get("CUDA_VISIBLE_DEVICES"):
         _keep_programs()
     _set_flag("XLA_FLAGS", "xla_gpu_deterministic_ops", "true")
-    if _versioned(backend_name()).startswith(_WITH_YNNPACK):
+    if versioned(backend_name()).startswith(_WITH_YNNPACK):
         _set_flag("XLA_FLAGS", "xla_cpu_experimental_ynn_fusion_type", "")
 
 
@@ -59,7 +59,7 @@ def _keep_programs() -> None:
     """
     from platformdirs import user_cache_path
 
-    folder = user_cache_path("connectome-harness") / "programs" / _versioned(backend_name()).replace(" ", "-")
+    folder = user_cache_path("connectome-harness") / "programs" / versioned(backend_name()).replace(" ", "-")
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     if os.access(folder, os.W_OK):
@@ -76,7 +76,7 @@ def _set_flag(variable: str, name: str, value: str) -> None:
 
 
 @cache
-def _versioned(name: str) -> str:
+def versioned(name: str) -> str:
     try:
         return f"{name} {metadata.version(name)}"
     except metadata.PackageNotFoundError:

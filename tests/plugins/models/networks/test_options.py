@@ -132,7 +132,7 @@ def test_checking_a_network_imports_no_deep_learning_library():
 def test_xla_is_given_only_the_flags_that_it_is_known_to_have(monkeypatch, version, given):
     monkeypatch.setattr(environment.os, "environ", variables := {})
     monkeypatch.setattr(environment, "check", lambda: None)
-    monkeypatch.setattr(environment, "_versioned", lambda name: f"{name} {version}")
+    monkeypatch.setattr(environment, "versioned", lambda name: f"{name} {version}")
     environment.prepare()
     assert ("ynn" in variables["XLA_FLAGS"]) == given
 

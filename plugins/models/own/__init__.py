@@ -1,0 +1,1 @@
+"""What the `torch` and `keras` plugins share: they put a user's own network on the trainer of `networks`."""
