@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,7 +71,9 @@ def evaluate(
     here, settings = Path.cwd(), Settings(None, jobs, device, cluster, fresh)
     with contextlib.ExitStack() as stack:
         reporter = stack.enter_context(PythonReporter())
-        folder = stack.enter_context(TemporaryDirectory(prefix="harness-")) if out is None else out
+        # Windows deletes no file that is still mapped, and that must not cost the results.
+        temporary = partial(TemporaryDirectory, prefix="harness-", ignore_cleanup_errors=True)
+        folder = stack.enter_context(temporary()) if out is None else out
         try:
             tables = as_tables(connectomes, phenotypes, models, seed, {"targets": targets, **keys})
             results = results_folder(here, Path(folder).expanduser())

@@ -2,6 +2,8 @@
 
 import contextlib
 import errno
+import io
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,6 +12,14 @@ import typer
 from rich.console import Console
 
 from ..interface.faults import InputError
+
+
+def accept_any_text() -> None:
+    """Output that goes to a file or a pipe is UTF-8. On Windows it would be in a code page that lacks our symbols."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if chosen else "utf-8", errors="backslashreplace")
 
 
 def console(*, stderr: bool = False) -> Console:

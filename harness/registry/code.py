@@ -117,7 +117,8 @@ def drop_bytecode_if_stale(file: Path) -> None:
     """Delete outdated bytecode. Python compares only size and whole seconds, so it could run the old code."""
     bytecode = Path(importlib.util.cache_from_source(str(file)))
     with contextlib.suppress(OSError):
-        if bytecode.stat().st_mtime_ns <= file.stat().st_ctime_ns:
+        # On Windows, st_ctime is when the file was created.
+        if bytecode.stat().st_mtime_ns <= max(file.stat().st_ctime_ns, file.stat().st_mtime_ns):
             bytecode.unlink()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..interface.digests import digest
 from ..interface.faults import Faults, InputError
+from ..interface.paths import RESERVED_NAMES
 from . import ownership
 
 _OPTIONAL = (
@@ -23,7 +24,7 @@ def as_file_name(name: str) -> str:
     if len(name) <= 120 and re.fullmatch(r"[A-Za-z0-9_+-]+\[[A-Za-z0-9_+.,= -]+\]", name):  # As `each` makes them.
         return name
     safe = re.sub(r"[^A-Za-z0-9_+-]+", "_", name)[:80]
-    return name if safe == name and name else f"{safe[:60]}-{digest(name)[:8]}"
+    return name if safe == name and name and name.lower() not in RESERVED_NAMES else f"{safe[:60]}-{digest(name)[:8]}"
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,10 @@ def publish(staged: Path, folder: Path) -> None:
     # leaderboard.json is moved first, because it shows that the harness wrote this folder.
     files = sorted(staged.iterdir(), key=lambda file: (file.name != "leaderboard.json", file.name))
     for file in files:
-        shutil.move(file, folder / file.name)
+        try:
+            file.replace(folder / file.name)  # On Windows, shutil.move copies over a file that exists.
+        except OSError:  # The folder may be on another file system.
+            shutil.move(file, folder / file.name)
     for name in set(_OPTIONAL) - {file.name for file in files}:
         if ownership.is_our_table(folder / name):
             (folder / name).unlink()

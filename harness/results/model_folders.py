@@ -7,6 +7,7 @@ import os
 import tomllib
 from pathlib import Path
 
+from ..interface.paths import IGNORES_CASE, relative_path
 from ..interface.writing import write_atomically
 from .folder import ResultsFolder, as_file_name
 from .ownership import claim, files_below, is_ours, is_saved_model
@@ -23,6 +24,7 @@ class ModelFolders:
         """Create this while the results folder is locked, and before `add_writer` is called for `file`."""
         self._results, self._file, self._owners_file = results, file, results.models / ".owners.json"
         self._owners: dict[str, str] = {}
+        self._taken: set[str] = set()
         with contextlib.suppress(OSError, ValueError, TypeError):
             self._owners = dict(json.loads(self._owners_file.read_bytes()))
         if unlisted := {self._key(folder) for folder in self._saved()} - self._owners.keys():
@@ -46,6 +48,7 @@ class ModelFolders:
         folders = (self._results.models / name / usual.name for name in names)
         folder = next(folder for folder in folders if self._is_free(folder, staged))
         self._add({self._key(folder): self._relative(self._file)})
+        self._taken.add(self._key(folder).casefold())
         return folder
 
     def saved_earlier(self) -> list[Path]:
@@ -54,6 +57,8 @@ class ModelFolders:
         return [folder for folder, owner in owners.items() if owner == self._file or not owner.exists()]
 
     def _is_free(self, folder: Path, staged: Path) -> bool:
+        if IGNORES_CASE and self._key(folder).casefold() in self._taken:
+            return False
         if any(os.path.lexists(one) and not one.is_dir() for one in (folder, folder.parent)):
             return False
         if not any(files_below(folder)):
@@ -80,7 +85,7 @@ class ModelFolders:
         return folder.relative_to(self._results.models).as_posix()
 
     def _relative(self, file: Path) -> str:
-        return os.path.relpath(file, self._results.root)
+        return relative_path(file, self._results.root)
 
 
 def _model_folders_of(file: Path) -> list[str]:

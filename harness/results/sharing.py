@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ..interface.paths import relative_path
 from ..interface.writing import write_atomically
 from .folder import ResultsFolder
 
@@ -24,5 +25,5 @@ def add_writer(results: ResultsFolder, file: Path) -> Path | None:
         return None
     files = [*(other for other in earlier if other != file), file]
     with write_atomically(results.cache / "files") as stream:
-        stream.write(b"\0".join(os.fsencode(os.path.relpath(one, results.root)) for one in files))
+        stream.write(b"\0".join(os.fsencode(relative_path(one, results.root)) for one in files))
     return earlier[-1] if earlier else None

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..interface.paths import relative_path
 from ..interface.writing import write_atomically
 from ..registry.code import CodeDependencies, drop_bytecode_if_stale, is_local, module_digest
 
@@ -128,7 +129,7 @@ class LoadedCode:
 
     def _relative(self, place: Path) -> str:
         """So that a copy of the project is judged by its own files."""
-        return os.path.relpath(place, self._project) if place.drive == self._project.drive else str(place)
+        return relative_path(place, self._project)
 
     def _write_journal(self) -> None:
         if self._journal and self._digests:

@@ -67,7 +67,8 @@ class CaseRunner:
         self.model, self._registry, self._project, self._regions = model, registry, project, regions
         self._config = ProbedConfig(**{name: getattr(model, name) for name in model.__match_args__})
         self._stack = contextlib.ExitStack()
-        self._scratch = Path(self._stack.enter_context(TemporaryDirectory(prefix="harness-verify-")))
+        scratch = TemporaryDirectory(prefix="harness-verify-", ignore_cleanup_errors=True)
+        self._scratch = Path(self._stack.enter_context(scratch))
         self._workers: dict[int, Worker] = {}
         self._cohorts: dict[CohortVariant, dict[str, LoadedView]] = {}
         self._mapped: dict[CohortVariant, tuple[MappedView, ...]] = {}

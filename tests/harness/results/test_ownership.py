@@ -1,6 +1,7 @@
 """No command deletes, overwrites or hides a file that the harness did not write."""
 
 import errno
+import os
 import shutil
 import warnings
 
@@ -165,6 +166,7 @@ def test_a_file_system_without_locks_is_named_and_no_run_is_waited_for(study, mo
     assert (done.exit_code, "has no file locks" in done.stderr, "Waiting" in done.stderr) == (2, True, False)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
 def test_predictions_keep_the_permissions_of_those_that_they_replace(study, finished):
     (out,) = _put(study.folder, "out.csv", text="subject,target,predicted\n")
     out.chmod(0o600)

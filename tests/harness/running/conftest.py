@@ -172,6 +172,8 @@ class PacedStudy:
 @pytest.fixture
 def two_gpus(tmp_path, monkeypatch, request):
     """A simulated driver, for this process and those that it starts."""
+    if os.name == "nt":
+        pytest.skip("the simulated driver is a shell script")
     (driver := tmp_path / "nvidia-smi").write_text(
         "#!/bin/sh\n"
         "[ $1 = -L ] && echo 'GPU 0: Simulated' && echo 'GPU 1: Simulated' && exit\n"
