@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Where Keras runs on JAX alone, `make perf-gpu GPU_PYTHON=python3` uses an environment that is already set up.
 GPU_PYTHON ?= $(BIN)/python
 
-.PHONY: bench test accept lint perf perf-gpu abide-results
+.PHONY: bench test accept accept-installs lint perf perf-gpu abide-results
 
 bench: .venv/.installed
 	$(BIN)/harness bench benchmarks.toml
@@ -13,9 +13,14 @@ bench: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-# The same tests, with the long ones at full size.
+# The same tests, with the long ones at full size. Then the other ways to install.
 accept: .venv/.installed-dev
 	HARNESS_ACCEPT=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(MAKE) accept-installs
+
+accept-installs: .venv/.installed-dev
+	.ci/installs lowest $(ARGS)
+	.ci/installs main-job
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

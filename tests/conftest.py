@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,16 @@ from hypothesis import HealthCheck, settings
 os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 # No test, and no process that one starts, may reach ABIDE's real host. requests refuses this without a connection.
 os.environ["HARNESS_ABIDE_URL"] = "no-host://in-tests"
+
+if sys.platform == "win32":
+    # These send POSIX signals, fork, or run shell scripts.
+    collect_ignore = [
+        "harness/scaffold/test_workflow.py",
+        *(
+            f"harness/running/test_{name}.py"
+            for name in ("callers", "cluster", "containment", "failures", "interruptions", "loaded_code")
+        ),
+    ]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)

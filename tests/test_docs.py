@@ -14,7 +14,7 @@ from harness.registry.discovery import Registry
 from harness.spec import keys
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 DEFAULTS = {
     "datasets": "[datasets.simulated]",
     "models": "[models.krr]",
