@@ -3,11 +3,13 @@
 With z a part's mean edge, y the target and f the model's predictions on its training subjects, a part must stand out
 from the permutations in two statistics, each with the sign of the published pattern:
 
-- r(z, f) r(f, y), through the model. The first factor is the pattern of predictions that are scaled to unit variance.
-  Alone it finds almost nothing, since predictions of noise follow the edges' main components, and so correlate with
-  most parts. The second factor is small for such predictions.
-- r(z, y), direct. A model that is fitted to noise shrinks the edges' weak components away, so the first null is too
-  narrow for parts that lie in them, and have no part in the target.
+- r(z, y), the direct correlation.
+- r(z, f) r(f, y), the share of it that the model carries, which is kept between 0 and r(z, y). The first factor is the
+  pattern of predictions that are scaled to unit variance.
+
+The first factor alone finds almost nothing: predictions of noise follow the edges' main components, and so correlate
+with most parts. The share alone finds too much: a fit to noise shrinks the weak components away, so its null is too
+narrow for the parts that lie in them.
 
 The larger of the two p values is a valid p for "both hold" (Berger's intersection-union test).
 """
@@ -39,12 +41,15 @@ def unit_columns(values: Floats, scale: Floats | None = None) -> Edges:
 
 
 def correlations(parts: Edges, predicted: Floats, observed: Floats) -> Edges:
-    """2 x permutations x parts: the statistic through the model, and the direct one.
+    """2 x permutations x parts: the model's share, not yet limited, and the direct correlation, studentised.
 
     `parts` is subjects x parts, from `unit_columns`. The others are subjects x permutations.
     """
     fitted, target = unit_columns(predicted), unit_columns(observed)
-    return np.stack([(fitted * (fitted * target).sum(axis=0)).T @ parts, target.T @ parts])
+    # Near 1, unless the same subjects vary most in both, as a noisy site's do (DiCiccio and Romano, 2017).
+    spread = np.sqrt(len(parts) * (np.square(target).T @ np.square(parts)))
+    direct = target.T @ parts / np.where(spread > 0, spread, np.inf)
+    return np.stack([(fitted * (fitted * target).sum(axis=0)).T @ parts, direct])
 
 
 def significance(statistics: Sequence[Edges], signs: Sequence[Floats]) -> list[Significance]:
@@ -71,6 +76,7 @@ def significance(statistics: Sequence[Edges], signs: Sequence[Floats]) -> list[S
 def _standardised(statistics: Edges) -> Edges:
     """Less their mean over the permutations, which is not 0 where values move only within sites."""
     centred = statistics - statistics.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+    centred[0] = centred[0].clip(centred[1].clip(max=0), centred[1].clip(min=0))
     spread = centred[1].std(axis=0)
     scaled: Edges = centred / np.where(spread > _ROUNDING, spread, np.nan)
     return scaled
