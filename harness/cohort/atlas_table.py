@@ -1,5 +1,6 @@
 """Reads the table that a dataset's `atlas_labels` names."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,9 +62,10 @@ def _axes(table: Table) -> list[str]:
 
 
 def _labels(column: Column) -> list[str | None]:
-    """Labels that differ only in case take the first spelling."""
+    """Labels that differ only in case, in the width of their letters or in a full stop take the first spelling."""
     (labels, codes), first = column.levels, dict[str, str]()
-    return [None if code < 0 else first.setdefault(labels[code].casefold(), labels[code]) for code in codes.tolist()]
+    keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels]
+    return [None if code < 0 else first.setdefault(keys[code], labels[code]) for code in codes.tolist()]
 
 
 def _counts_out_of_order(numbers: Floats) -> bool:

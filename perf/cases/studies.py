@@ -73,6 +73,8 @@ def _study(
 
 
 _KRR = "[models.krr]"
+_UNTESTED_PATTERNS = 'explain = "krr"\npattern_permutations = 0'
+"""The script draws no null either."""
 _EDGES = 'confounds = ["age", "motion"]\nresidualize = "edges"'
 _COVARIATES = '[models.covariates]\ncolumns = ["age", "motion"]\n[models.mean]'
 
@@ -82,7 +84,7 @@ CASES = [
     _study("confounds regressed from the edges", (700, 80, 1), _FOLDS + _EDGES, _KRR, "julearn_confounds", "julearn"),
     _study("mean and covariates", (5_000, 20, 20), _FOLDS, _COVARIATES, "covariates", "scikit-learn", 1e-9),
     _study("30 trials of Ridge in each fold", (700, 80, 1), _FOLDS, _TUNED, "tuning", "Optuna and joblib"),
-    _study("explain", (700, 80, 10), _FOLDS + 'explain = "krr"', _KRR, "patterns", "himalaya and numpy"),
+    _study("explain", (700, 80, 10), _FOLDS + _UNTESTED_PATTERNS, _KRR, "patterns", "himalaya and numpy"),
     _study("test_dataset", (2_500, 120, 10), 'test_dataset = "other"', _OTHER, "another_cohort", "himalaya"),
     _study("a curve of three sizes", (700, 80, 1), _FOLDS + "sizes = {sizes}", _KRR, "curve", "himalaya"),
     *(

@@ -54,7 +54,7 @@ def test_among_noise_targets_on_edges_with_a_strong_component_only_the_real_one_
     table = pd.concat([table.assign(real=component[:, 0] + 0.3 * rng.normal(size=240)), noise], axis=1)
     study.save(edges + 0.2 * component * rng.normal(size=66), table)
     results = study.write(
-        f'[models.krr]\n[benchmarks.b]\ntargets = {[*noise, "real"]}\nexplain = "krr"\n{keys}'
+        f'[models.krr]\n[benchmarks.b]\ntargets = {[*noise, "real"]}\nexplain = "krr"\npattern_permutations = 0\n{keys}'
     ).bench()
     assert [one.target for one in results.leaderboard.benchmarks[0].patterns if one.above_chance] == ["real"]
     page = study.published()["index.html"].decode()
