@@ -8,7 +8,12 @@ class FNN(nn.Sequential):
     def __init__(self, options, regions, outputs):
         layers, width = [], regions * (regions - 1) // 2
         for units in options.hidden:
-            layers += [nn.Dropout(options.dropout), nn.Linear(width, units), _activation(options), _norm(options, units)]
+            layers += [
+                nn.Dropout(options.dropout),
+                nn.Linear(width, units),
+                _activation(options),
+                _norm(options, units),
+            ]
             width = units
         super().__init__(*layers, nn.Dropout(options.dropout), nn.Linear(width, outputs))
 

@@ -78,6 +78,7 @@ def time_ours(work: Work, epochs: int, device: str) -> Timed:
         session, ends = ours.start([learner.Run(train, work.wanted, None, (0,))], work.start), [time.perf_counter()]
         for epoch in range(1 + epochs):
             session.train(epoch)
+            session.assess(session.read())
             ends.append(time.perf_counter())
     return _timed(ends, outputs)
 

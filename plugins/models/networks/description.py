@@ -34,7 +34,7 @@ def on_training(model: TrainedModel, usage: Usage) -> Iterator[str]:
     loss = " and ".join(dict.fromkeys(losses[target.kind] for target in usage.targets))
     yield f"One network learned {'all targets' if len(usage.targets) > 1 else 'the target'}, by minimising {loss}."
     yield from _optimiser(model)
-    yield from _epochs(model)
+    yield from _epochs(model, usage)
     yield f"The predictions of {model.ensemble:,} such networks were averaged." * (model.ensemble > 1)
     if any(len(target.classes) == 2 for target in usage.targets) and model.threshold != "none":
         yield f"The threshold between two classes gave the best {model.threshold.replace('-', ' ')} in validation."
@@ -53,10 +53,13 @@ def _optimiser(model: TrainedModel) -> Iterator[str]:
         yield f"A batch had {size:,} subjects."
 
 
-def _epochs(model: TrainedModel) -> Iterator[str]:
+def _epochs(model: TrainedModel, usage: Usage) -> Iterator[str]:
     yield f"Training ran for at most {model.epochs:,} epochs."
     yield f"It stopped after {model.patience:,} epochs without a better validation score." * bool(model.patience)
-    score = "loss" if model.validation_score == "loss" else "correlation or accuracy"
+    yield "Each epoch's weights were a running average over the epochs so far." * model.average_weights
+    names = {"continuous": "loss" if model.validation_score == "loss" else "correlation"}
+    names["class"] = "accuracy" if model.validation_score == "r-or-accuracy" else "loss"
+    score = " and ".join(dict.fromkeys(names[target.kind] for target in usage.targets))
     splits = "one inner split" if model.inner_splits == "first" else "all inner splits"
     smoothed = f", smoothed over {model.smoothing} epochs" * (model.smoothing > 1)
     yield f"The epoch was chosen by the validation {score} on {splits}{smoothed}."

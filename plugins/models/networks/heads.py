@@ -51,7 +51,7 @@ class Heads:
             predicted, actual = outputs[:, known, span].astype(np.float64), observed[known, span].astype(np.float64)
             if not known.any():
                 continue
-            if kind == "loss":
+            if kind == "loss" or (target.classes and kind == "r-or-loss"):
                 losses = -actual * log_softmax(predicted, axis=2) if target.classes else np.square(predicted - actual)
                 scores.append(-losses.sum(axis=2).mean())
             elif target.classes:
@@ -59,6 +59,12 @@ class Heads:
             else:
                 scores.append(_correlations(predicted[:, :, 0], actual[:, 0]).mean())
         return float(np.mean(scores)) if scores else 0.0
+
+    def score_name(self, kind: str) -> str:
+        """What `score` measures. If that is "loss", the score is its negative."""
+        of_classes = "accuracy" if kind == "r-or-accuracy" else "loss"
+        names = {of_classes if target.classes or kind == "loss" else "r" for target in self.targets}
+        return "r minus loss" if names == {"r", "loss"} else " and ".join(sorted(names))
 
     def probabilities(self, outputs: Edges) -> Floats:
         """Subjects x the two-class targets: the ensemble's probability of the second class."""

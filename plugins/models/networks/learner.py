@@ -30,14 +30,17 @@ class EpochResult(NamedTuple):
     loss: float
     """The mean over the training subjects and the members."""
     outputs: Edges | None
-    """Members x validation subjects x outputs, after the epoch. None where the run has no validation subjects."""
+    """Members x validation subjects x outputs. None where the run has no validation subjects."""
 
 
 class Session(Protocol):
-    """Runs that are being trained together."""
+    """Runs that are being trained together. Each method raises `MemoryError` if the device is full."""
 
-    def train(self, epoch: int) -> Sequence[EpochResult]:
-        """Trains each run for this epoch, which is counted from 0. Raises `MemoryError` if the device is full."""
+    def train(self, epoch: int) -> None:
+        """Trains each run for this epoch, which is counted from 0. It need not wait for the device."""
+
+    def assess(self, weights: Weights) -> Sequence[EpochResult]:
+        """For each run: the last epoch's loss, and the outputs of these `weights`, which are laid out as `read`'s."""
 
     def read(self, with_optimizer: bool = False) -> Weights:
         """The weights as they are now, which later epochs do not change. They may stay on the device."""

@@ -33,7 +33,7 @@ _MOST_SPLITS = 19
 _NOT_COMPILED = {
     "preset", "dropout", "l2", "weight_decay", "learning_rate", "decay", "step", "momentum", "epochs", "patience",
     "batch_size", "inputs", "validation_score", "smoothing", "inner_splits", "refit", "threshold", "graph",
-    "graph_share", "graph_neighbours", "layers", "depth", "final_learning_rate",
+    "graph_share", "graph_neighbours", "layers", "depth", "final_learning_rate", "average_weights",
 }  # fmt: skip
 
 
@@ -121,7 +121,7 @@ class Network(TrainedModel):
     def _array_bytes(self, workload: Workload, runs: int) -> int:
         together = self.model_copy(update={"ensemble": runs * self.ensemble})
         # The weights and the optimiser's moments, before and after an epoch; a step's temporaries; and the best epochs.
-        copies = 7 + self.smoothing // 2 + 3 * (self.optimizer == "adam")
+        copies = 7 + self.smoothing // 2 + 2 * self.average_weights + 3 * (self.optimizer == "adam")
         weights = sum(weight.size for weight in self.weights(workload.edges, 2 * workload.targets))
         return 4 * (copies * together.ensemble * weights + together.working_values(workload))
 

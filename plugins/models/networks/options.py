@@ -30,8 +30,11 @@ class TrainedModel(Model):
     epochs: Epochs = 200
     patience: Patience = 20
     ensemble: int = Field(1, ge=1, le=1000, description="How many networks to train and average.")
-    validation_score: Literal["loss", "r-or-accuracy"] = Field("loss", description="What chooses the epoch.")
-    smoothing: int = Field(1, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
+    average_weights: bool = Field(True, description="Whether an epoch's weights are a running average over the epochs.")
+    validation_score: Literal["r-or-loss", "r-or-accuracy", "loss"] = Field(
+        "r-or-loss", description="What chooses the epoch, for continuous targets and for classes."
+    )
+    smoothing: int = Field(5, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
     inner_splits: Literal["first", "all"] = Field("first", description="The splits that choose the epoch.")
     refit: bool = Field(True, description="Whether to train again, on all training subjects, to the chosen epoch.")
     threshold: Criterion | Literal["none"] = Field(

@@ -43,17 +43,21 @@ class EngineSession:
 
     def __post_init__(self) -> None:
         self._hyperparameters = Hyperparameters(*map(ops.convert_to_tensor, Hyperparameters.of(self.network)))
+        self._totals: list[Tensor] = []
 
-    def train(self, epoch: int) -> Sequence[EpochResult]:
-        feed, totals = self.feed, []
+    def train(self, epoch: int) -> None:
+        feed, self._totals = self.feed, []
         with memory_errors():
             for steps, count in feed.calls(epoch):
                 self.state, total = self.engine.train(
                     self.state, feed.features, feed.observed, steps, count, self._hyperparameters
                 )
-                totals.append(total)
-            outputs = [None] * len(self.runs) if self.runs[0].validation is None else feed.validate(self.state)
-            sums, counts = np.sum([np.asarray(total) for total in totals], axis=0).reshape(2, len(self.runs), -1)
+                self._totals.append(total)
+
+    def assess(self, weights: Weights) -> Sequence[EpochResult]:
+        with memory_errors():
+            outputs = [None] * len(self.runs) if self.runs[0].validation is None else self.feed.validate(weights)
+            sums, counts = np.sum([np.asarray(total) for total in self._totals], axis=0).reshape(2, len(self.runs), -1)
         return [EpochResult(*each) for each in zip((sums / counts).mean(axis=1).tolist(), outputs, strict=True)]
 
     def read(self, with_optimizer: bool = False) -> Weights:

@@ -7,10 +7,11 @@ import numpy as np
 
 from harness import Choice, Curve, Epoch, Floats, Indices, InputError, Training
 
+from .averaging import AveragedSession
 from .checkpoints import Checkpoint, Progress
 from .heads import Heads
 from .history import History, best_epoch, candidates, mean_curve
-from .learner import EpochResult, Learner, Run
+from .learner import EpochResult, Learner, Run, Session
 from .options import TrainedModel
 from .weights import Weights
 
@@ -59,13 +60,14 @@ class Trainer:
         validation = np.concatenate([split.validation for split in splits[: len(histories)]])
         probabilities = np.concatenate([history.probabilities[best] for history in histories])
         loss = mean_curve([history.loss for history in histories])
-        sign, name = (-1, "loss") if options.validation_score == "loss" else (1, _score_name(heads))
+        score_name = heads.score_name(options.validation_score)
+        shown = -scores if score_name == "loss" else scores
         return TrainedEnsemble(
             {name: np.asarray(array) for name, array in weights.items()},
             heads,
             heads.thresholds(probabilities, training.values[validation], options.threshold),
             (Choice("epochs", best + 1, at_edge=best + 1 == options.epochs > 1),),
-            (Curve(tuple(loss.tolist()), tuple((sign * scores).tolist()), name),),
+            (Curve(tuple(loss.tolist()), tuple(shown.tolist()), score_name),),
         )
 
     def _train_next(self, waiting: Sequence[Run], epochs: int, keep: bool) -> Weights:
@@ -84,11 +86,12 @@ class Trainer:
         self, runs: Sequence[Run], histories: list[History], state: Weights | None, epochs: int, keep: bool
     ) -> Weights:
         """Epochs that a checkpoint holds are only reported again."""
-        session, first = self._learner.start(runs, state), histories[0]
+        session, first = self._start(runs, state), histories[0]
         heads = [self._heads(run.subjects) for run in runs]
         for epoch in range(epochs):
             if epoch == len(first.loss):
-                for each in zip(histories, runs, heads, session.train(epoch), strict=True):
+                session.train(epoch)
+                for each in zip(histories, runs, heads, session.assess(session.read()), strict=True):
                     self._record(*each)
                 if keep:
                     kept = candidates(first.score, self._options.smoothing)
@@ -100,6 +103,10 @@ class Trainer:
                 break
         self._histories += histories[: 1 if self._pruned else None]
         return session.read()
+
+    def _start(self, runs: Sequence[Run], state: Weights | None) -> Session:
+        session = self._learner.start(runs, AveragedSession.without_average(state))
+        return AveragedSession(session, state) if self._options.average_weights else session
 
     def _record(self, history: History, run: Run, heads: Heads, result: EpochResult) -> None:
         self._check_finite(result.loss, len(history.loss))
@@ -136,7 +143,3 @@ class Trainer:
         raise InputError(
             f"training diverged: the loss is not finite in epoch {epoch + 1}. To fix it, {', or '.join(advice)}."
         )
-
-
-def _score_name(heads: Heads) -> str:
-    return " and ".join(sorted({"accuracy" if target.classes else "r" for target in heads.targets}))

@@ -24,6 +24,12 @@ def test_scores_are_means_over_members_and_targets_of_the_known_subjects(cohort)
             merits.append(np.mean(logits.argmax(axis=1) == labels))
     assert heads.score(outputs, heads.encode(values), "loss") == pytest.approx(-np.mean(losses))
     assert heads.score(outputs, heads.encode(values), "r-or-accuracy") == pytest.approx(np.mean(merits))
+    mixed = [
+        merit if position % 3 == 0 else -loss for position, (merit, loss) in enumerate(zip(merits, losses, strict=True))
+    ]
+    assert heads.score(outputs, heads.encode(values), "r-or-loss") == pytest.approx(np.mean(mixed))
+    names = [heads.score_name(kind) for kind in ("loss", "r-or-accuracy", "r-or-loss")]
+    assert names == ["loss", "accuracy and r", "r minus loss"]
 
 
 def test_an_ensemble_averages_values_and_probabilities(cohort):

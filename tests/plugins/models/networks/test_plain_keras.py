@@ -54,7 +54,7 @@ def test_outputs_losses_and_updates_equal_plain_keras(name, monkeypatch):
         ours = batched.BatchedLearner(inputs.Inputs.estimate(network, training), training, "cpu")
     monkeypatch.setattr(learner.Run, "generator", lambda *_: InOrder())
     session = ours.start([learner.Run(train, observed, everyone, (0,))], start)
-    results = [session.train(epoch)[0] for epoch in range(3)]
+    results = [session.train(epoch) or session.assess(session.read())[0] for epoch in range(3)]
     losses = [result.loss for result in results]
 
     theirs = plain.with_weights(plain.build(network, REGIONS, OUTPUTS, laplacian), network, start, member=-1)

@@ -81,7 +81,7 @@ def test_the_units_of_the_edges_do_not_matter(network, holdout, cohort):
 
 @pytest.mark.parametrize("smoothing", [1, 3])
 def test_the_weights_are_those_of_the_best_smoothed_epoch(holdout, smoothing):
-    fitted = fnn(smoothing=smoothing, patience=5, epochs=500).fit(holdout)
+    fitted = fnn(smoothing=smoothing, patience=5, epochs=500, validation_score="loss").fit(holdout)
     (curve,), (choice,) = fitted.curves, fitted.chosen
     assert choice.value == smoothed(curve.validation, smoothing).argmin() + 1 == len(curve.loss) - 5
     assert not choice.at_edge
@@ -91,9 +91,18 @@ def test_the_weights_are_those_of_the_best_smoothed_epoch(holdout, smoothing):
     for scores, labels in zip(predicted.scores.values(), values[48:, 1:].T.astype(int), strict=True):
         losses.append(-np.log(scores[np.arange(16), labels]).mean())
     assert np.mean(losses) <= curve.validation[choice.value - 1]
-    stopped = fnn(epochs=choice.value, patience=0, smoothing=smoothing).fit(holdout)
+    stopped = fnn(epochs=choice.value, patience=0, smoothing=smoothing, validation_score="loss").fit(holdout)
     if stopped.chosen[0].at_edge:
         np.testing.assert_array_equal(stopped.predict(holdout.connectomes[48:]).values, predicted.values)
+
+
+def test_the_weights_are_a_running_average_that_favours_the_later_epochs(holdout, monkeypatch):
+    from harness_plugins.models.networks import trainer
+
+    monkeypatch.setattr(trainer, "best_epoch", lambda scores, width: len(scores) - 1)
+    each = [fnn(epochs=last, average_weights=False).fit(holdout).state()["dense1.kernel"] for last in range(1, 6)]
+    expected = np.average(each, axis=0, weights=[number * (number + 1) * (number + 2) for number in range(1, 6)])
+    np.testing.assert_allclose(fnn(epochs=5).fit(holdout).state()["dense1.kernel"], expected, atol=1e-6)
 
 
 def test_the_epoch_comes_from_the_inner_splits_and_the_refit_sees_all(folds):
@@ -154,7 +163,7 @@ def test_a_pruned_trial_stops_with_what_it_has_learned(holdout):
     reports = []
     fitted = fnn().fit(replace(holdout, report=lambda epoch: reports.append(epoch) or epoch.number == 4))
     assert len(reports) == len(fitted.curves[0].loss) == 4
-    assert [epoch.validation for epoch in reports] == list(-np.minimum.accumulate(fitted.curves[0].validation))
+    assert [epoch.validation for epoch in reports] == list(np.maximum.accumulate(fitted.curves[0].validation))
 
 
 @pytest.mark.parametrize(("network", "cross"), [(NETWORKS[0], True), (NETWORKS[0], False), (NETWORKS[2], False)])
