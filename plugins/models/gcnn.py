@@ -24,7 +24,7 @@ from .networks import weights
 from .networks.description import keras_libraries, on_layers, on_training
 from .networks.graph import Rule, laplacian, neighbourhoods
 from .networks.network import SHARED_SPACE, DropoutRate, Network, Penalty, Units
-from .networks.options import LearningRate, Patience
+from .networks.options import LearningRate, Patience, Smoothing
 
 if TYPE_CHECKING:
     from harness import Edges
@@ -54,6 +54,7 @@ class GCNN(Network):
     l2: Penalty = 1e-3
     learning_rate: LearningRate = 3e-3
     patience: Patience = 40
+    smoothing: Smoothing = 5
 
     def describe(self, usage: Usage) -> Description:
         share = f"the strongest {plain(100 * self.graph_share)}% of all links"

@@ -11,6 +11,7 @@ from ..classes import Criterion
 LearningRate = Annotated[float, Field(gt=0, le=1e30, description="The rate at the first update.")]
 Patience = Annotated[int, Field(ge=0, description="Stop after this many epochs without a better score. 0 never does.")]
 Epochs = Annotated[int, Field(ge=1, le=1_000_000, description="The most passes over the training subjects.")]
+Smoothing = Annotated[int, Field(ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")]
 BatchSize = Annotated[int, Field(ge=1, description="Subjects in each update.")]
 
 
@@ -34,7 +35,7 @@ class TrainedModel(Model):
     validation_score: Literal["r-or-loss", "r-or-accuracy", "loss"] = Field(
         "r-or-loss", description="What chooses the epoch, for continuous targets and for classes."
     )
-    smoothing: int = Field(5, ge=1, le=25, description="The score is averaged over this many neighbouring epochs.")
+    smoothing: Smoothing = 1
     inner_splits: Literal["first", "all"] = Field("first", description="The splits that choose the epoch.")
     refit: bool = Field(True, description="Whether to train again, on all training subjects, to the chosen epoch.")
     threshold: Criterion | Literal["none"] = Field(
