@@ -53,6 +53,6 @@ def two_cores(monkeypatch):
 
 @pytest.fixture(scope="session")
 def abide_table(data):
-    from perf.inputs.abide import abide_options
+    from tests.inputs.abide import abide_options
 
     return f"[datasets.abide]\n{abide_options(data)}"

@@ -40,7 +40,7 @@ jobs:
 
       - name: Install
         id: install
-        run: python -m pip install --constraint constraints.txt --editable ".[dev,jax,cluster]"
+        run: python -m pip install --constraint constraints.txt --editable ".[dev,jax,torch,cluster]"
 
       - name: Test
         env:

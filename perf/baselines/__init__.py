@@ -1,1 +1,1 @@
-"""What a competent user would write without this package. Tests use them as oracles too."""
+"""What a competent user would write without this package. Those that tests use too are in tests/oracles/."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from harness import Floats, Indices
 from harness_plugins.models.krr import LAMBDAS
+from tests.inputs.abide import abide_options, read_abide
+from tests.oracles.krr import permutation_scores
 
-from ..baselines.krr import permutation_scores
-from ..inputs.abide import abide_options, read_abide
 from ..inputs.cohorts import HOLDOUT, NESTED, bench, read_predictions, read_scores, write_cohort, write_start
 from ..measure import Case, Setting, Timed
 

@@ -10,8 +10,8 @@ import numpy as np
 from harness import Connectomes, Edges, Floats, Indices, InnerSplit, Request, Target, Training
 from harness_plugins.datasets.simulated import Simulated
 from harness_plugins.models.krr import KRR, LAMBDAS
+from tests.oracles.krr import ridge_cv
 
-from ..baselines.krr import ridge_cv
 from ..measure import Case, Setting, Timed
 
 _UKB_SUBJECTS = 8_868

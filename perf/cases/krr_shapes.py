@@ -19,8 +19,8 @@ import numpy as np
 
 from harness import Edges, Floats
 from harness_plugins.models.krr import LAMBDAS
+from tests.oracles.krr import Fold, himalaya_fold, unit
 
-from ..baselines.krr import Fold, himalaya_fold, unit
 from ..inputs.cohorts import HOLDOUT, NESTED, bench, read_predictions, write_cohort
 from ..measure import Case, Setting, Timed
 

@@ -10,8 +10,8 @@ from harness import Connectomes, Floats, Request, Target, Training
 from harness_plugins.datasets.simulated import Simulated
 from harness_plugins.models.cpm import CPM
 from harness_plugins.transforms.tangent import Tangent
+from tests.inputs.abide import read_abide
 
-from ..inputs.abide import read_abide
 from ..measure import Case, Setting, Timed
 
 
@@ -39,7 +39,7 @@ def _cpm(setting: Setting) -> Timed:
 
 
 def _cpm_loop(setting: Setting) -> Timed:
-    from ..baselines.methods import cpm_loop
+    from tests.oracles.methods import cpm_loop
 
     cohort, values, train = _hcp_size(setting)
     edges = cohort.edges
@@ -71,7 +71,7 @@ def _tangent(read: Callable[[Setting], tuple[Connectomes, Connectomes]], setting
 
 
 def _nilearn(read: Callable[[Setting], tuple[Connectomes, Connectomes]], setting: Setting) -> Timed:
-    from ..baselines.methods import nilearn_tangent
+    from tests.oracles.methods import nilearn_tangent
 
     train, cohort = (connectomes.matrices for connectomes in read(setting))
     start = time.perf_counter()

@@ -87,7 +87,7 @@ def time_plain(work: Work, epochs: int) -> Timed:
     """One member, on Keras's default device."""
     import keras
 
-    from ..baselines import networks as plain
+    from tests.oracles import networks as plain
 
     network, subjects = work.network, len(work.edges)
     x = plain.inputs(network, work.edges, work.regions)

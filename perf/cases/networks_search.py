@@ -14,8 +14,8 @@ from functools import partial
 import numpy as np
 
 from harness_plugins.models.fnn import FNN
+from tests.inputs.abide import read_abide
 
-from ..inputs.abide import read_abide
 from ..measure import Case, Setting, Timed, time_command
 
 _SEEDS = range(3)
@@ -70,7 +70,7 @@ def _optuna(setting: Setting, seed: int) -> tuple[float, ...]:
     start = time.perf_counter()
     import pandas as pd
 
-    from ..baselines.networks import search_fnn
+    from tests.oracles.networks import search_fnn
 
     table, edges = pd.read_csv(setting.folder / "phenotypes.csv"), np.load(setting.folder / "edges.npy")
     masks = (table.part == part for part in ("train", "validation", "test"))

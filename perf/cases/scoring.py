@@ -14,7 +14,7 @@ Answer = Mapping[tuple[str, str, str], tuple[float, float | None]]
 
 
 def _stored(design: dict[str, Any], setting: Setting) -> Any:
-    from ..inputs.predictions import simulate
+    from tests.inputs.predictions import simulate
 
     if setting.small:
         folds = design["folds"] and (40 if design["folds"] == design["subjects"] else 2)
@@ -25,7 +25,7 @@ def _stored(design: dict[str, Any], setting: Setting) -> Any:
 def _ours(design: dict[str, Any], setting: Setting) -> Timed:
     import scipy.special  # noqa: F401
 
-    from ..inputs.predictions import leaderboard_of
+    from tests.inputs.predictions import leaderboard_of
 
     stored = _stored(design, setting)
     start = time.perf_counter()
@@ -37,7 +37,7 @@ def _ours(design: dict[str, Any], setting: Setting) -> Timed:
 
 
 def _loop(design: dict[str, Any], setting: Setting) -> Timed:
-    from ..baselines.scoring import bootstrap_loop, cross_validation_loop
+    from tests.oracles.scoring import bootstrap_loop, cross_validation_loop
 
     stored = _stored(design, setting)
     predictions, metrics = stored.predictions.to_pandas(), stored.run.benchmarks[0].metrics

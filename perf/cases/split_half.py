@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from harness_plugins.models.krr import LAMBDAS
+from tests.inputs.abide import abide_options, read_abide
+from tests.oracles.krr import unit
 
-from ..baselines.krr import unit
-from ..inputs.abide import abide_options, read_abide
 from ..inputs.cohorts import bench, read_scores, write_start
 from ..measure import Case, Setting, Timed
 

@@ -12,10 +12,10 @@ import numpy as np
 from harness import Floats
 from harness_plugins.models.krr import KRR, LAMBDAS
 from harness_plugins.models.krr.mixtures import searched_weights
+from tests.inputs.abide import PHENOTYPES, abide_options, read_abide
+from tests.oracles.kernels import himalaya_search
+from tests.oracles.krr import Fold, himalaya_fold
 
-from ..baselines.kernels import himalaya_search
-from ..baselines.krr import Fold, himalaya_fold
-from ..inputs.abide import PHENOTYPES, abide_options, read_abide
 from ..inputs.cohorts import bench, read_predictions, write_cohort, write_start
 from ..measure import Case, Setting, Timed
 from .krr_shapes import Answer, as_answer, check_agreement, plan_of_run
@@ -90,7 +90,7 @@ def _combat_script(setting: Setting) -> Timed:
     """combatlearn is timed. It pools its priors otherwise, so one more fold by neuroCombat checks the answers."""
     import pandas as pd
 
-    from ..baselines.sites import by_combatlearn, by_neurocombat
+    from tests.oracles.sites import by_combatlearn, by_neurocombat
 
     plan, seconds = plan_of_run(setting), _import_seconds("pandas", "combatlearn", "himalaya.kernel_ridge")
     start = time.perf_counter()

@@ -1,1 +1,1 @@
-"""Simulated inputs that the speed benchmarks and the tests share."""
+"""Inputs of the speed benchmarks alone. Those that tests use too are in tests/inputs/."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perf.inputs.predictions import leaderboard_of, store
+from tests.inputs.predictions import leaderboard_of, store
 
 PLUGIN = """
     import numpy as np

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from harness.cli.commands import app
 from harness.results.record import ModelRecord
-from perf.inputs.predictions import leaderboard_of, store
+from tests.inputs.predictions import leaderboard_of, store
 
 OBSERVED, NOISE = np.random.default_rng(0).normal(size=(2, 200))
 

@@ -20,7 +20,7 @@ from harness.leaderboard.html import to_html
 from harness.leaderboard.markdown import to_markdown
 from harness.leaderboard.outline import outline
 from harness.scoring.comparisons import holm
-from perf.inputs.predictions import METRICS, leaderboard_of, simulate, store
+from tests.inputs.predictions import METRICS, leaderboard_of, simulate, store
 
 
 def contest(noise, folds=10, **options):

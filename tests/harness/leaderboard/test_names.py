@@ -16,7 +16,7 @@ from harness.leaderboard.diff import diff
 from harness.leaderboard.files import frames, write_leaderboard
 from harness.leaderboard.markdown import to_markdown
 from harness.leaderboard.terminal import print_blocks, print_leaderboard
-from perf.inputs.predictions import leaderboard_of, simulate, store
+from tests.inputs.predictions import leaderboard_of, simulate, store
 
 MODELS = ["<script>", "a|b", "[red]", "=SUM(A1)"]
 TARGETS = ["@x", "-1+[a](b)", "../../up", "\t+cmd\x1b[2J\r\n# h"]

@@ -14,7 +14,7 @@ from sklearn import metrics
 from harness.leaderboard.files import frames, write_leaderboard
 from harness.results.stored import SCHEMAS
 from harness.scoring.level_privacy import publishable_levels
-from perf.inputs.predictions import leaderboard_of, simulate, store
+from tests.inputs.predictions import leaderboard_of, simulate, store
 
 MODELS = "[models.krr]\n[models.mean]\n[benchmarks.b]\n"
 ORACLES = {

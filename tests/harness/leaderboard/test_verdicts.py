@@ -10,8 +10,8 @@ from harness.leaderboard.markdown import to_markdown
 from harness.leaderboard.numbers import number, probability
 from harness.leaderboard.outline import outline
 from harness.results.record import ChosenRecord, ModelRecord
-from perf.inputs.boards import full_board
-from perf.inputs.predictions import leaderboard_of, simulate, store
+from tests.inputs.boards import full_board
+from tests.inputs.predictions import leaderboard_of, simulate, store
 
 NOISE = {"base": 1, "twin": 1, "poor": 4, "good": 0.3}
 

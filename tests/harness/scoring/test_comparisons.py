@@ -11,7 +11,7 @@ from harness import Comparator, Evidence
 from harness.leaderboard.build import build_leaderboard
 from harness.results.stored import SCHEMAS
 from harness.scoring.comparisons import benjamini_hochberg, permutation_p
-from perf.inputs.predictions import COMPARATORS, METRICS, simulate, store
+from tests.inputs.predictions import COMPARATORS, METRICS, simulate, store
 
 CONTINUOUS, CLASS = ("r", "mae", "mse", "cod"), ("accuracy", "balanced-accuracy", "auc")
 

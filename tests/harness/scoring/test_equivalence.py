@@ -13,8 +13,8 @@ from harness import Comparator, Evidence, InputError
 from harness.leaderboard.answers import verdict_words
 from harness.leaderboard.build import build_leaderboard
 from harness.scoring.probing import mistakes_its_p
-from perf.inputs.predictions import COMPARATORS, METRICS, simulate, store
 from tests.harness.scoring.test_error_rates import in_design
+from tests.inputs.predictions import COMPARATORS, METRICS, simulate, store
 
 OBSERVED, FIRST, SECOND = np.random.default_rng(0).normal(size=(3, 200))
 FOLDS = np.arange(200) % 10

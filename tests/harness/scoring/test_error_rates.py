@@ -14,7 +14,7 @@ from harness.leaderboard.rows import published_interval
 from harness.scoring.comparisons import compare, in_order_of_choice
 from harness.scoring.predictions import read_tested
 from harness.scoring.scores import score_model
-from perf.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, store
+from tests.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, store
 
 FEATURES = 5
 AT_A_THRESHOLD = "sensitivity", "specificity", "f1"

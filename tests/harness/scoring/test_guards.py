@@ -7,7 +7,7 @@ import pytest
 
 from harness import Comparator, Evidence, InputError, Metric
 from harness.leaderboard.build import build_leaderboard
-from perf.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, simulate
+from tests.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, simulate
 
 
 @pytest.mark.parametrize(

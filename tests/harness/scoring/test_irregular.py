@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from harness.scoring.irregular import has_long_tail, rare_class
-from perf.inputs.predictions import leaderboard_of, store
+from tests.inputs.predictions import leaderboard_of, store
 
 CLASS = ("balanced-accuracy", "auc")
 

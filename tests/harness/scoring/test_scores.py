@@ -10,7 +10,8 @@ from harness import Metric
 from harness.leaderboard.build import build_leaderboard
 from harness.scoring.folds import TestFold, mean_score, why_not_given
 from harness.scoring.predictions import read_tested
-from perf.baselines.scoring import (
+from tests.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, simulate, store
+from tests.oracles.scoring import (
     Rows,
     bootstrap_loop,
     by_fold,
@@ -19,7 +20,6 @@ from perf.baselines.scoring import (
     holdout_score,
     score,
 )
-from perf.inputs.predictions import COMPARATORS, METRICS, leaderboard_of, simulate, store
 
 
 def standings(stored):

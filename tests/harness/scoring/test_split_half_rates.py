@@ -19,7 +19,7 @@ from harness.scoring.predictions import read_tested
 from harness.scoring.scores import score_model
 from harness_plugins.splits.k_fold import KFold
 from harness_plugins.splits.split_half import SplitHalf
-from perf.inputs.predictions import COMPARATORS, METRICS, store
+from tests.inputs.predictions import COMPARATORS, METRICS, store
 
 RUNS_PER_SPLIT = 20
 TESTS = in_order_of_choice(COMPARATORS, None)

@@ -16,7 +16,7 @@ from harness import Metric
 from harness.leaderboard.subgroups import subgroup_rows
 from harness.results.stored import SCHEMAS
 from harness.scoring.predictions import read_tested
-from perf.inputs.predictions import METRICS, store
+from tests.inputs.predictions import METRICS, store
 
 FEATURES = 5
 CHANCE = {"r": 0, "bias": 0, "spearman": 0, "balanced-accuracy": 0.5, "auc": 0.5, "youden": 0}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
 from harness.search.space import DEFAULT_METHOD, Choices, Range
-from perf.searches import FUNCTIONS, abide_problems, best, run
+from tests.inputs.search_problems import FUNCTIONS, abide_problems, best, run
 
 METHODS = ["hord", "tpe", "random"]
 MIXED = {

@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
 from harness_plugins.metrics.comparators import mcnemar_exact, steiger_z
-from perf.inputs.predictions import leaderboard_of, simulate, store
+from tests.inputs.predictions import leaderboard_of, simulate, store
 
 
 def reference(file):

@@ -9,7 +9,7 @@ from scipy.stats import pearsonr
 from sklearn import metrics
 
 from harness import Scored
-from perf.inputs.predictions import METRICS
+from tests.inputs.predictions import METRICS
 
 SEEDS = st.integers(0, 2**32)
 

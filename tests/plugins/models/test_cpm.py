@@ -11,7 +11,7 @@ from harness import Connectomes, InnerSplit, Request, Target, Training
 from harness_plugins.datasets.simulated import Simulated
 from harness_plugins.models.classes import best_threshold
 from harness_plugins.models.cpm import CPM
-from perf.baselines.methods import cpm_loop
+from tests.oracles.methods import cpm_loop
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

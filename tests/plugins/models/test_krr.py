@@ -22,7 +22,7 @@ from harness_plugins.models.krr.problems import batches
 from harness_plugins.models.krr.refits import Refits
 from harness_plugins.models.krr.sharing import CohortWork, cohort_spectra, stored_inverses
 from harness_plugins.models.krr.solvers import quicker_solvers
-from perf.baselines.krr import nested_refits, refit, unit
+from tests.oracles.krr import nested_refits, refit, unit
 
 FEW = (1e-5, 0.01, 0.4, 3.0, 1e6)
 CORRELATION = (Kernel("correlation"),)

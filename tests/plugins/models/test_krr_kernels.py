@@ -19,8 +19,8 @@ from harness_plugins.models.krr.kernels import Kernel
 from harness_plugins.models.krr.mixtures import Mixture, searched_weights, views_of
 from harness_plugins.models.krr.nodes import ROUGH_TOLERANCE, rough_nodes
 from harness_plugins.models.krr.problems import batches
-from perf.baselines.kernels import himalaya_search
-from perf.baselines.krr import Fold, nested_refits, refit, unit
+from tests.oracles.kernels import himalaya_search
+from tests.oracles.krr import Fold, nested_refits, refit, unit
 
 FEW = (1e-5, 0.03, 0.4, 3.0, 1e6)
 NAMES = "abc"

@@ -14,8 +14,8 @@ from sklearn.metrics import roc_auc_score
 from harness import Connectomes, InnerSplit, InputError, Target, Training
 from harness_plugins.models.krr import KRR
 from harness_plugins.transforms.combat import ComBat
-from perf.baselines.sites import by_combatlearn, by_neurocombat
-from perf.inputs.abide import read_abide
+from tests.inputs.abide import read_abide
+from tests.oracles.sites import by_combatlearn, by_neurocombat
 
 pytestmark = pytest.mark.filterwarnings("error:combat", "ignore:combat removed each site")
 

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from harness import Connectomes, InputError
 from harness_plugins.transforms.tangent import Tangent
-from perf.baselines.methods import nilearn_tangent
+from tests.oracles.methods import nilearn_tangent
 
 
 def correlations(subjects, regions, times=60, seed=0):

@@ -4,7 +4,7 @@ import pytest
 from harness.leaderboard.board import Leaderboard
 from harness.leaderboard.page import render_page
 from harness.results.stored import SCHEMAS
-from perf.inputs.boards import full_board
+from tests.inputs.boards import full_board
 
 
 @pytest.fixture(scope="session")

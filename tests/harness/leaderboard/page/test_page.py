@@ -8,8 +8,8 @@ import pytest
 
 from harness.leaderboard.page import render_page
 from harness.results.record import CurveRecord, ModelRecord
-from perf.inputs.boards import full_board
-from perf.inputs.predictions import leaderboard_of, simulate, store
+from tests.inputs.boards import full_board
+from tests.inputs.predictions import leaderboard_of, simulate, store
 
 
 def page_of(stored):

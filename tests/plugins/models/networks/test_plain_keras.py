@@ -36,7 +36,7 @@ class InOrder:
 @pytest.mark.parametrize("name", NETWORKS)
 def test_outputs_losses_and_updates_equal_plain_keras(name, monkeypatch):
     from harness_plugins.models.networks import backend, batched, engine, inputs, learner, transductive
-    from perf.baselines import networks as plain
+    from tests.oracles import networks as plain
 
     # Batches of 8, 8 and 5.
     network = NETWORKS[name].model_copy(update={"dropout": 0, "batch_size": 8, "inputs": "raw"})

@@ -1,0 +1,1 @@
+"""Inputs that the tests and the speed benchmarks share."""

@@ -1,0 +1,1 @@
+"""Independent implementations that tests check our numbers against. The speed benchmarks time them too."""
