@@ -56,7 +56,7 @@ class Preparation:
             return lambda rows: self.arguments(subjects[rows])
         held, places = self.arguments(subjects[used]), np.zeros(len(subjects), np.intp)
         places[used] = np.arange(len(used))
-        return lambda rows: tuple(array[places[rows]] for array in held)
+        return lambda rows: tuple(array.take(places[rows], axis=0) for array in held)
 
     def chunks(self, subjects: Connectomes) -> Iterator[Indices]:
         """Positions to predict together. A series longer than `volumes` goes alone, or it would lengthen the others."""

@@ -118,18 +118,25 @@ class TorchMember:
         """Each epoch has its own seed, so a checkpoint needs no generator's state."""
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
-        torch.manual_seed(seed)
-        mode = torch.get_deterministic_debug_mode()
+        # `torch.manual_seed` also leaves a note for each kind of device that has not started, which takes far longer.
+        (torch.manual_seed if self._device == "cuda" else torch.default_generator.manual_seed)(seed)
+        settings = torch.utils.deterministic
+        mode, fills = torch.get_deterministic_debug_mode(), settings.fill_uninitialized_memory
         torch.set_deterministic_debug_mode(mode or "warn")
+        settings.fill_uninitialized_memory = False  # It slows every step, and matters only to code that is wrong.
         try:
             yield
         finally:
             torch.set_deterministic_debug_mode(mode)
+            settings.fill_uninitialized_memory = fills
 
 
 def masked_loss(outputs: Any, observed: Edges, widths: tuple[int, ...]) -> Any:
     """Squared error or cross-entropy, averaged over the subjects' known targets, as for the built-in networks."""
-    known, sizes = ~np.isnan(observed), np.repeat(widths, widths)
+    known = ~np.isnan(observed)
+    if max(widths) == 1 and known.all():
+        return torch.nn.functional.mse_loss(outputs, torch.from_numpy(observed).to(outputs))
+    sizes = np.repeat(widths, widths)
     shares = (known / max((known / sizes).sum(), 0.5)).astype(np.float32)
     wanted = np.where(known, observed, np.float32(0))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness import Connectomes, InputError
+from harness import Connectomes, InputError, Target
 from harness_plugins.models.keras_network import KerasNetwork
 from harness_plugins.models.networks import checkpoints
 from harness_plugins.models.networks.heads import Heads
@@ -134,6 +134,23 @@ def test_training_is_gradient_descent_on_the_known_targets(model, training):
     expected, found = heads.decode((x @ weights)[None], np.full(2, 0.5)), fitted.predict(training.connectomes)
     np.testing.assert_allclose(found.values[:, 0], expected.values[:, 0], atol=1e-4)
     np.testing.assert_allclose(found.scores["subtype"], expected.scores["subtype"], atol=1e-6)
+
+
+@pytest.mark.parametrize("widths", [(1,), (1, 1, 1), (2,), (3, 1, 2)])
+@pytest.mark.parametrize("missing", [0, 0.4, 1])
+def test_the_pytorch_loss_is_that_by_which_the_epoch_is_chosen(needs_torch, widths, missing):
+    import torch
+
+    from harness_plugins.models.own.torch_member import masked_loss
+
+    generator = np.random.default_rng(0)
+    targets = tuple(Target("name", tuple("abc"[:width]) if width > 1 else ()) for width in widths)
+    values = generator.integers(2, size=(20, len(widths))).astype(float)
+    heads, outputs = Heads.estimate(targets, values), generator.standard_normal((20, sum(widths)), np.float32)
+    values[generator.random(20) < missing] = np.nan
+    observed = heads.encode(values)
+    found = masked_loss(torch.from_numpy(outputs), observed, widths)
+    assert float(found) == pytest.approx(-heads.score(outputs[None], observed, "loss"), rel=1e-5)
 
 
 def test_a_fit_repeats_resumes_and_is_restored_exactly(model, library, training, tmp_path, monkeypatch):
