@@ -1,5 +1,6 @@
 """The `torch` plugin: a user's own `torch.nn.Module`, on the trainer of the built-in networks."""
 
+import os
 from importlib import util
 
 from harness import (
@@ -33,6 +34,8 @@ class TorchNetwork(OwnNetwork):
     def find_device(self, device: Device) -> str:
         if util.find_spec("torch") is None:
             return "cpu"  # The fit says so, and then only this model fails.
+        # Its idle threads would spin for so long that training on a busy machine takes many times as long.
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
         from .own.torch_member import find_device
 
         return find_device(device)

@@ -83,14 +83,15 @@ class OwnLearner:
             check_padding(name, member, preparation.arguments(example))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class OwnSession:
     learner: OwnLearner
     run: Run
     members: Sequence[Member]
     seeds: Indices
+    loss: float = 0.0
 
-    def train(self, epoch: int) -> Sequence[EpochResult]:
+    def train(self, epoch: int) -> None:
         run, source, preparation = self.run, self.learner.source, self.learner.maker.preparation
         generator, total = run.generator(epoch), 0.0
         for member in self.members:
@@ -98,17 +99,27 @@ class OwnSession:
             steps = zip(dealt, rates(preparation.options, epoch, len(dealt)).tolist(), strict=True)
             updates = (Update(source(rows), run.observed[rows], rate) for rows, rate in steps)
             total += member.learn(updates, int(generator.integers(_SEEDS)))
-        outputs = None
-        if (validation := run.validation) is not None:
-            chunks = list(preparation.chunks(self.learner.subjects[validation]))
-            outputs = _outputs(self.members, chunks, lambda rows: source(validation[rows]))
-        return [EpochResult(total / len(run.subjects) / len(self.members), outputs)]
+        self.loss = total / len(run.subjects) / len(self.members)
+
+    def assess(self, weights: Weights) -> Sequence[EpochResult]:
+        learner, validation = self.learner, self.run.validation
+        if validation is None:
+            return [EpochResult(self.loss, None)]
+        chunks, in_training = list(learner.maker.preparation.chunks(learner.subjects[validation])), self.read()
+        self._load(weights)
+        outputs = _outputs(self.members, chunks, lambda rows: learner.source(validation[rows]))
+        self._load(in_training)
+        return [EpochResult(self.loss, outputs)]
 
     def read(self, with_optimizer: bool = False) -> Weights:
         weights: Weights = {"member_seeds": self.seeds}  # type: ignore[dict-item]
         for position, member in enumerate(self.members):
             weights |= {f"member{position}.{name}": array for name, array in member.read(with_optimizer).items()}
         return weights
+
+    def _load(self, weights: Weights) -> None:
+        for position, member in enumerate(self.members):
+            member.load(_of_member(weights, position))
 
 
 class OwnPredictor(Predictor):

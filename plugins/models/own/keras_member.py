@@ -26,6 +26,7 @@ def make_member(blueprint: Blueprint, position: int, seed: int, weights: Weights
     key = load(options.module), compiled, shapes, blueprint.widths, blueprint.device, position
     with on_device(blueprint.device):
         member = _members.pop(key, None) or KerasMember(blueprint, position)
+        member.clear_optimizer()
         member.load(weights or _named("network", _built(blueprint, seed).variables))
     # A function from a Python session may read a global variable, which can change while the function does not.
     if isinstance(options.module, str):
@@ -79,15 +80,18 @@ class KerasMember:
         return _named("network", self._model.network.variables) | _named("optimizer", slots)
 
     def load(self, weights: Weights) -> None:
-        """The optimiser's variables that `weights` lacks start at zero."""
         variables = self._model.network.variables
         shapes = {f"network.{number}": tuple(one.shape) for number, one in enumerate(variables)}
         check_weights(self._blueprint, shapes, weights)
         for name, variable in zip(shapes, variables, strict=True):
             variable.assign(weights[name])
         for number, slot in enumerate(self._model.optimizer.variables):
-            saved = weights.get(f"optimizer.{number}")
-            slot.assign(np.zeros(slot.shape, slot.dtype) if saved is None else saved)
+            if (saved := weights.get(f"optimizer.{number}")) is not None:
+                slot.assign(saved)
+
+    def clear_optimizer(self) -> None:
+        for slot in self._model.optimizer.variables:
+            slot.assign(np.zeros(slot.shape, slot.dtype))
         self._rate = None
 
     def _run(self, step: Callable[..., Any], arguments: Arguments, *rest: object, **keywords: object) -> Any:

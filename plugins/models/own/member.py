@@ -82,6 +82,9 @@ class Member(Protocol):
     def read(self, with_optimizer: bool) -> Weights:
         """A copy of the weights."""
 
+    def load(self, weights: Weights) -> None:
+        """Set what `read` gave. The optimiser stays as it is if `weights` lacks its variables."""
+
 
 class MemberFactory(Protocol):
     def __call__(self, blueprint: Blueprint, position: int, seed: int, weights: Weights | None) -> Member:

@@ -42,8 +42,11 @@ class TorchMember:
                 )
             self._network = network.to(self._device)
             blueprint.try_out(self.outputs)
+        # An attention mask holds infinities, which averaging over epochs would spoil. It is read as its integer bits.
+        buffers = self._network.named_buffers(remove_duplicate=False)
+        self._masks = {name for name, one in buffers if one.dtype == torch.float32 and one.isinf().any()}
         if weights is not None:
-            self._load(weights)
+            self.load(weights)
 
     def learn(self, updates: Iterable[Update], seed: int) -> float:
         optimizer, total = self._optimizer, torch.zeros((), device=self._device)
@@ -74,12 +77,27 @@ class TorchMember:
             self._network.load_state_dict(before)
 
     def read(self, with_optimizer: bool) -> Weights:
-        tensors = {f"network.{name}": value for name, value in self._network.state_dict().items()}
+        state = self._network.state_dict().items()
+        tensors = {f"network.{name}": one.view(torch.int32) if name in self._masks else one for name, one in state}
         if others := [name for name, value in tensors.items() if not torch.is_tensor(value)]:
             raise InputError(f"{others[0]} is no tensor, and only numbers are kept. Hold it with `register_buffer`.")
         for number, slots in self._optimizer.state_dict()["state"].items() if with_optimizer else ():
             tensors |= {f"optimizer.{number}.{slot}": value for slot, value in slots.items() if value is not None}
         return {name: _as_array(value) for name, value in tensors.items()}
+
+    def load(self, weights: Weights) -> None:
+        state = self._network.state_dict()
+        check_weights(self._blueprint, {f"network.{name}": tuple(one.shape) for name, one in state.items()}, weights)
+        for name in state:
+            saved = torch.as_tensor(weights[f"network.{name}"])
+            state[name] = saved.view(torch.float32) if name in self._masks else saved
+        self._network.load_state_dict(state)
+        slots: dict[int, dict[str, Any]] = {}
+        for name in (name for name in weights if name.startswith("optimizer.")):
+            _, number, slot = name.split(".")
+            slots.setdefault(int(number), {})[slot] = torch.tensor(weights[name])
+        if slots:
+            self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": slots})
 
     @cached_property
     def _optimizer(self) -> Any:
@@ -99,19 +117,6 @@ class TorchMember:
         outputs = self._network(*(torch.from_numpy(array).to(self._device) for array in arguments))
         self._blueprint.check_outputs(outputs, len(arguments[0]))
         return outputs
-
-    def _load(self, weights: Weights) -> None:
-        state = self._network.state_dict()
-        check_weights(self._blueprint, {f"network.{name}": tuple(one.shape) for name, one in state.items()}, weights)
-        for name in state:
-            state[name] = torch.tensor(weights[f"network.{name}"])
-        self._network.load_state_dict(state)
-        slots: dict[int, dict[str, Any]] = {}
-        for name in (name for name in weights if name.startswith("optimizer.")):
-            _, number, slot = name.split(".")
-            slots.setdefault(int(number), {})[slot] = torch.tensor(weights[name])
-        if slots:
-            self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": slots})
 
     @contextlib.contextmanager
     def _repeatable(self, seed: int) -> Iterator[None]:

@@ -25,11 +25,12 @@ CODE = {
             def __init__(self, regions, outputs, edges):
                 super().__init__()
                 self.unregistered = torch.randn(edges)
+                self.register_buffer("mask", torch.tensor([0] * (edges - 1) + [-torch.inf]))
                 self.layers = nn.Sequential(nn.LazyLinear(6), nn.BatchNorm1d(6), nn.Dropout(), nn.Linear(6, outputs))
 
             def forward(self, edges):
                 SEEN.extend([edges.clone()] * self.training)
-                return self.layers(edges.mul_(self.unregistered))
+                return self.layers(edges.mul_(self.unregistered * self.mask.exp()))
 
         def linear(regions, outputs, extra=0):
             layer = nn.Linear(regions**2, outputs + extra)
@@ -116,7 +117,9 @@ def only(library):
 def test_training_is_gradient_descent_on_the_known_targets(model, training):
     """The oracle is the same descent in NumPy, with its gradient written out."""
     options = {"optimizer": "sgd", "momentum": 0.5, "learning_rate": 0.05, "weight_decay": 0.1, "step": 2}
-    fitted = model("linear", inputs="raw", batch_size=64, **options).fit(training)
+    fitted = model(
+        "linear", inputs="raw", batch_size=64, average_weights=False, validation_score="loss", **options
+    ).fit(training)
     heads = Heads.estimate(training.targets, training.values)
     observed = heads.encode(training.values)
     x = np.column_stack([training.connectomes.matrices.reshape(49, -1), np.ones(49)])
@@ -177,6 +180,14 @@ def test_a_fit_repeats_resumes_and_is_restored_exactly(model, library, training,
     np.testing.assert_array_equal(restored.predict(training.connectomes).values, expected)
     with pytest.raises(InputError, match=r"saved weights do not fit lab\.linear"):
         model("linear", ensemble=network.ensemble).restore(state, training.targets, 5).predict(training.connectomes)
+
+
+def test_assessing_the_averaged_weights_leaves_the_training_as_it_was(model, training):
+    plain, averaged = (
+        model("Noisy", input="edges", refit=False, average_weights=on).fit(training).curves[0] for on in (False, True)
+    )
+    assert averaged.loss == plain.loss
+    assert averaged.validation[0] == plain.validation[0] and averaged.validation[2] != plain.validation[2]
 
 
 @only("torch")
