@@ -68,7 +68,7 @@ def evaluate(
 
     for key in (key for key, value in {"cluster": cluster, "save": keys.get("save")}.items() if value and out is None):
         raise InputError("it needs a results folder. Give one as `out`.", key=key)
-    here, settings = Path.cwd(), Settings(None, jobs, device, cluster, fresh)
+    here, settings = Path.cwd(), Settings(None, jobs, device, cluster, fresh, temporary=out is None)
     with contextlib.ExitStack() as stack:
         reporter = stack.enter_context(PythonReporter())
         # Windows deletes no file that is still mapped, and that must not cost the results.

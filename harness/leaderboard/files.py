@@ -42,9 +42,8 @@ Cell = str | float | None
 
 def write_leaderboard(board: Leaderboard, stored: Stored, folder: Path) -> None:
     """Into an existing, empty folder. No file's name comes from the user."""
-    from .page import render_page  # `diff` only reads, and need not wait for the plotting library.
+    from .page import render_page  # `diff` only reads, and need not wait for the page's templates.
 
-    (folder / "index.html").write_text(render_page(board, stored.patterns), "utf-8")
     (folder / "leaderboard.json").write_text(board.model_dump_json(indent=1) + "\n", "utf-8")
     (folder / "leaderboard.md").write_text(to_markdown([Heading("Leaderboard", 1), *outline(board)]), "utf-8")
     for name in COLUMNS:
@@ -54,6 +53,8 @@ def write_leaderboard(board: Leaderboard, stored: Stored, folder: Path) -> None:
                 csv.writer(file, lineterminator="\n").writerows([_header(board, name), *rows])
     if len(stored.patterns):
         pq.write_table(stored.patterns, folder / "patterns.parquet")
+    page = render_page(board, stored.patterns, sorted(file.name for file in folder.iterdir()))
+    (folder / "index.html").write_text(page, "utf-8", newline="\n")
 
 
 def read_leaderboard(folder: Path) -> Leaderboard:

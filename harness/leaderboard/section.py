@@ -5,15 +5,38 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..results.record import BenchmarkRecord, DatasetRecord, Run, TargetRecord
-from .board import Comparison, CurvePoint, MetricRecord, Outcome, Ranking, Score, Standings
-from .numbers import counted, joined
-from .rankings import MAX_IN_FULL, by_metric, cautions, no_baseline
+from .answers import verdict_words
+from .board import (
+    Comparison,
+    CurvePoint,
+    MetricRecord,
+    NetworkPair,
+    PatternRecord,
+    RankedModel,
+    Ranking,
+    RegionStrength,
+    Score,
+    Standings,
+    SubgroupScore,
+)
+from .numbers import ABSENT, counted
+from .rankings import MAX_IN_FULL, by_metric
 
 # These bound the page's size. The files beside it hold everything.
 MAX_TARGETS = 120
 MAX_MODELS = 12
-MAX_ROWS = 2_000
+MAX_ROWS = 500
 MAX_FIGURES = 6
+MAX_LEVEL_FIGURES = 24
+
+
+def metric_symbol(run: Run, metric: str) -> str:
+    """What stands for a metric in a paper, such as "MAE"."""
+    return description.abbreviation or metric if (description := run.metrics.get(metric)) else metric
+
+
+def verdict_of(compared: RankedModel | Comparison) -> str:
+    return verdict_words(compared).replace(ABSENT, "not tested")
 
 
 @dataclass(frozen=True)
@@ -68,39 +91,66 @@ class Section:
     def comparisons(self) -> dict[tuple[str, str, str], Comparison]:
         return {(row.model, row.target, row.metric): row for row in self.standings.comparisons}
 
-    def outcome(self, model: str, target: str, metric: str) -> Outcome:
-        if model == self.standings.baseline:
-            return "baseline"
-        comparison = self.comparisons.get((model, target, metric))
-        return comparison.outcome if comparison else "untested"
+    def verdict(self, model: str, target: str, metric: str) -> str:
+        """Against the baseline, in a word or two."""
+        if comparison := self.comparisons.get((model, target, metric)):
+            return verdict_of(comparison)
+        return "baseline" if model == self.standings.baseline else "not tested"
+
+    def pairs(self, ranking: Ranking) -> list[Comparison]:
+        return [row for row in self.standings.pairs if (row.target, row.metric) == (ranking.target, ranking.metric)]
+
+    def equivalence_tests(self, ranking: Ranking) -> list[Comparison]:
+        compared = (entry.comparison for entry in ranking.entries)
+        return [row for row in compared if row and row.q_equivalent is not None]
+
+    @cached_property
+    def levels(self) -> dict[tuple[str, str, str, str], list[SubgroupScore]]:
+        """By model, target, metric and column."""
+        found = defaultdict(list)
+        for row in self.standings.subgroups:
+            found[row.model, row.target, row.metric, row.column].append(row)
+        return dict(found)
+
+    def networks(self, pattern: PatternRecord) -> list[NetworkPair]:
+        return [row for row in self.standings.networks if (row.model, row.target) == (pattern.model, pattern.name)]
+
+    def regions(self, pattern: PatternRecord) -> list[RegionStrength]:
+        """Strongest first."""
+        own = (row for row in self.standings.regions if (row.model, row.target) == (pattern.model, pattern.name))
+        return sorted(own, key=lambda row: -row.strength)
+
+    def symbol(self, metric: str) -> str:
+        return metric_symbol(self.run, metric)
 
     def direction(self, metric: str) -> str:
+        return f"{self.symbol(metric)} ({self.best(metric)})"
+
+    def best(self, metric: str) -> str:
         record = self.metrics[metric]
         better = "nearer 0" if record.best_at_zero else "higher" if record.higher_is_better else "lower"
-        return f"{metric} ({better} is better)"
+        return f"{better} is better"
 
     @cached_property
     def rankings(self) -> list[Ranking]:
         """Those that are shown in full."""
         return [ranking for alike in by_metric(self.standings.rankings).values() for ranking in alike[:MAX_IN_FULL]]
 
-    @property
-    def headlines(self) -> list[str]:
-        """The sentences of the verdict that say who leads, after any cautions."""
-        leads, first = {ranking.verdict[0] for ranking in self.rankings}, len(list(cautions(self.record)))
-        return [each for index, each in enumerate(self.standings.verdict) if index <= first or each in leads]
+    def other_metrics(self, ranking: Ranking) -> list[str]:
+        """Those that also score the ranking's target, or the same targets in a mean."""
+        kind = self.metrics[ranking.metric].kind
+        return [
+            name
+            for name, metric in self.metrics.items()
+            if name != ranking.metric
+            and metric.kind == kind
+            and any((entry.model, ranking.target, name) in self.scores for entry in ranking.entries)
+        ]
 
-    @property
-    def summary(self) -> list[str]:
-        """Who leads, how the leader compares with the baseline, and what failed: a first place alone may be chance."""
-        against = {
-            ranking.verdict[0]: ranking.verdict[1:2] for ranking in self.rankings if ranking.entries[0].comparison
-        }
-        leads = [sentence for lead in self.headlines for sentence in (lead, *against.get(lead, ()))]
-        untested = [sentence for sentence in self.standings.verdict if sentence == no_baseline(self.record)]
-        failed = [model.name for model in self.record.models if model.status == "failed"]
-        others = [name for name in failed if not (untested and name == self.standings.baseline)]
-        return list(dict.fromkeys([*leads, *untested, *([f"{joined(others)} failed."] if others else [])]))
+    @cached_property
+    def transductive(self) -> list[str]:
+        """The models with a score that saw the test subjects' connectomes."""
+        return [model.name for model in self.record.models if model.transductive and model.status == "done"]
 
     @cached_property
     def learning_curves(self) -> list[list[CurvePoint]]:

@@ -61,7 +61,8 @@ def run_study(
         # Closed before the lock is let go, and before the leaderboard needs the memory.
         with contextlib.closing(pool):
             cache, counts = open_cache(study, results), study.fit_counts
-            resources = Resources(pool, study.files, scratch, settings.selects, settings.fresh, _import_writers)
+            meanwhile = functools.partial(_prepare_writers, with_page=not settings.temporary)
+            resources = Resources(pool, study.files, scratch, settings.selects, settings.fresh, meanwhile)
             runner = Runner(cache, find_devices(study.all_models, pool, settings.device), reporter, resources)
             for datasets in {benchmark.sample.datasets for benchmark in study.benchmarks}:
                 cache.purge_withdrawn(datasets)
@@ -69,8 +70,10 @@ def run_study(
                 record_subjects(results, "+".join(datasets), people)
             reporter.planned({model.full_name: count for model, count in counts.items() if settings.selects(model)})
             finished = runner.complete(study.fit_all)
-        from .writing import write_results
+        from .writing import score_results, write_results
 
+        if settings.temporary:
+            return score_results(study, finished, results, scratch, runner)
         return write_results(study, finished, results, places, scratch, runner, reporter)
 
 
@@ -98,7 +101,11 @@ def _connect(address: str, settings: Settings, study: Study, scratch: Path, repo
     return pool
 
 
-def _import_writers() -> None:
+def _prepare_writers(*, with_page: bool) -> None:
     """While the first fits run, rather than before them or after the last."""
-    for name in ("scipy.special", ".writing", "..leaderboard.page"):
+    for name in ("scipy.special", ".writing"):
         importlib.import_module(name, __package__)
+    if with_page:
+        from ..leaderboard.page import prepare_page
+
+        prepare_page()

@@ -20,6 +20,8 @@ class Settings:
     fresh: bool = False
     only: Collection[str] = ()
     models: Collection[str] = ()
+    temporary: bool = False
+    """Whether the results folder is deleted afterwards, so that nothing need be published in it."""
 
     def selects(self, model: BenchmarkModel) -> bool:
         benchmark, name = model.full_name

@@ -8,6 +8,7 @@ from ..experiments.study import Study
 from ..fits.outcome import Failure
 from ..interface.faults import listing
 from ..interface.reporter import Reporter
+from ..leaderboard.build import build_leaderboard
 from ..leaderboard.report import stage_leaderboard
 from ..predictions.gathering import gather
 from ..results.folder import ResultsFolder, as_file_name, publish
@@ -18,6 +19,16 @@ from ..results.stored import write_stored
 from ..running.runner import Runner
 from ..saved.writing import write_model
 from .results import ModelFailure, Results
+
+
+def score_results(
+    study: Study, finished: Sequence[ModelFits], results: ResultsFolder, scratch: Path, runner: Runner
+) -> Results:
+    """The results without their files."""
+    stored = gather(study, finished, scratch)
+    board = build_leaderboard(stored, study.metrics, study.comparators)
+    failures = tuple(failed for one in finished for failed in _log(one, results))
+    return Results(board, stored, results.root, failures, runner.ran.total(), runner.cached.total())
 
 
 def write_results(

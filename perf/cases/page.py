@@ -19,6 +19,6 @@ def _build(models: int, targets: int, regions: int, setting: Setting) -> Timed:
 
 CASES = [
     Case("page, 4 models x 1 target, every experiment", "under 0.5 s", partial(_build, 4, 1, 111)),
-    Case("page, 10 models x 58 targets, every experiment", "under 5 s and 3 MB", partial(_build, 10, 58, 419)),
+    Case("page, 10 models x 58 targets, every experiment", "under 5 s and 4 MB", partial(_build, 10, 58, 419)),
     Case("page, 10 models x 2,000 targets, every experiment", "bounded", partial(_build, 10, 2_000, 30), rounds=1),
 ]

@@ -35,4 +35,9 @@ def make_figure(
     """Simulated data is marked within the picture too, since that may be shown alone."""
     if section.simulated:
         chart, caption = {**chart, "title": "Simulated data"}, f"{caption} The data is simulated."
-    return Figure(section.record.name, kind, about, title, caption, alt, width, chart)
+    return Figure(section.record.name, kind, about, title, " ".join(caption.split()), alt, width, chart)
+
+
+def first_of(shown: int, total: int, things: str) -> str:
+    """A sentence to add to a caption, if the figure leaves some out."""
+    return f" These are the first {shown:,} of {total:,} {things}." if total > shown else ""

@@ -8,18 +8,18 @@ from .style import BLUE, GREEN, GREY, INK, VERMILION, Spec
 
 _LOOKS = {
     "baseline": (INK, "square"),
-    "leader": (INK, "square"),
     "better": (BLUE, "triangle-up"),
     "worse": (VERMILION, "triangle-down"),
     "equivalent": (GREEN, "diamond"),
     "better, equivalent": (GREEN, "triangle-up"),
     "worse, equivalent": (GREEN, "triangle-down"),
     "unclear": (GREY, "circle"),
+    "not shown equivalent": (GREY, "circle"),
     "not tested": (GREY, "cross"),
 }
 
 
-class Estimate(NamedTuple):
+class ForestRow(NamedTuple):
     row: str
     value: float
     low: float | None
@@ -28,14 +28,12 @@ class Estimate(NamedTuple):
 
 
 def verdict_key(verdicts: Iterable[str], title: str | None, width: float) -> Spec:
-    """Words that are not a verdict on a comparison get a plain dot."""
-    used = dict.fromkeys(verdicts)
-    looks = {name: look for name, look in _LOOKS.items() if name in used}
-    return keyed("verdict", looks | {name: (BLUE, "circle") for name in used if name not in looks}, title, width)
+    used = set(verdicts)
+    return keyed("verdict", {name: look for name, look in _LOOKS.items() if name in used}, title, width)
 
 
 def forest(
-    rows: Sequence[Estimate], width: float, *, x: str, y: str, legend: str | None, behind: Sequence[Spec] = ()
+    rows: Sequence[ForestRow], width: float, *, x: str, y: str, legend: str | None, behind: Sequence[Spec] = ()
 ) -> Spec:
     """`x`, `y` and `legend` are titles. `behind` has the layers that lie under the marks."""
     names = [one.row for one in rows]

@@ -2,11 +2,11 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from .style import FONT_SIZE, RULE, Spec
+from .style import DIVERGING, FONT_SIZE, RULE, Spec
 
-_LETTER = 0.56 * FONT_SIZE
+_LETTER = 0.53 * FONT_SIZE
 """The usual width of a letter, to decide where to shorten and wrap. The library measures the real ones."""
 
 Row = Mapping[str, object]
@@ -35,22 +35,28 @@ def lines(title: str, width: float) -> list[str]:
     return textwrap.wrap(as_text(title), letters(width), max_lines=3, placeholder="…", break_on_hyphens=False)
 
 
-def shortening(width: float) -> str:
+def shortening(width: float, label: str = "datum.label") -> str:
     """An expression that cuts a label in its middle, since names often differ only at the end."""
-    return f"truncate(datum.label, {letters(width)}, 'center')"
+    return f"truncate({label}, {letters(width)}, 'center')"
 
 
 def label_width(names: Iterable[str], most: float) -> float:
-    return min(most, _LETTER * max(len(as_text(name)) for name in names))
+    return min(most, _LETTER * max((len(as_text(name)) for name in names), default=0))
+
+
+def label_angle(names: Collection[str], length: float) -> int:
+    """For the labels of a level axis, which are turned upright where they would touch."""
+    return 0 if (label_width(names, length) + 4) * len(names) < 0.8 * length else -90
 
 
 def quantity(field: str, title: str, length: float, **scale: object) -> Spec:
     """A numeric axis that is about `length` long."""
+    zero = {} if scale.get("type") == "log" else {"zero": False}
     return {
         "field": field,
         "type": "quantitative",
-        "scale": {"zero": False, "nice": False, "padding": 7, **scale},
-        "axis": {"title": lines(title, length), "tickCount": max(2, round(length / 42)), "labelFlush": False},
+        "scale": {**zero, "nice": False, "padding": 7, **scale},
+        "axis": {"title": lines(title, length + 20), "tickCount": max(3, round(length / 40)), "labelFlush": False},
     }
 
 
@@ -67,11 +73,11 @@ def category(field: str, names: Sequence[str], title: str | None, room: float, *
 
 def keyed(field: str, looks: Mapping[str, tuple[str, str]], title: str | None, width: float) -> Spec:
     """A colour and a shape for each value, so that neither is needed alone, with one legend for both."""
-    room = label_width(looks, width - 30)
+    needed = [1.1 * label_width([name], width - 30) + 15 for name in looks] or [width]
     legend = {
         "title": title and lines(title, width - 10),
         "labelExpr": shortening(width - 30),
-        "columns": max(1, int((width - 6) / (room + 16))),
+        "columns": len(needed) if sum(needed) <= width else max(1, int(width / max(needed))),
     }
     return {
         channel: {
@@ -99,6 +105,17 @@ def reference(channel: str, value: float) -> Spec:
         "data": data([{"at": value}]),
         "mark": {"type": "rule", "color": RULE, "strokeWidth": 0.75},
         "encoding": {channel: {"field": "at", "type": "quantitative"}},
+    }
+
+
+def diverging(limit: float, title: str, width: float) -> Spec:
+    """The colour of each row's `value`, with its colour bar."""
+    ends = [-limit, 0, limit]
+    return {
+        "field": "value",
+        "type": "quantitative",
+        "scale": {"domain": ends, "range": DIVERGING, "interpolate": "rgb", "clamp": True},
+        "legend": {"title": lines(title, width), "values": ends, "format": ".2~g", "gradientLength": min(width, 130)},
     }
 
 

@@ -20,7 +20,7 @@ BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, GREY = (
 SERIES = BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, INK
 SHAPES = "circle", "square", "triangle-up", "diamond", "triangle-down", "cross"
 """One fewer than the colours, so 42 series have a pair of their own."""
-DIVERGING = "#2166ac", "#f7f7f7", "#b2182b"
+DIVERGING = ["#2166ac", "#f7f7f7", "#b2182b"]
 
 CONFIG: Spec = {
     "font": "Arial, Liberation Sans, Helvetica, sans-serif",
@@ -71,3 +71,9 @@ CONFIG: Spec = {
     "rule": {"strokeWidth": 1},
     "line": {"strokeWidth": 1.1},
 }
+
+IN_THE_DARK = {
+    **{PAPER: "#14181d", INK: "#e4e8ed", MUTED: "#9aa5b1", RULE: "#66717e", GRID: "#272e37", BAND: "#252d37"},
+    **{BLUE: "#4d9fe6", VERMILION: "#ff8f4d", GREEN: "#3fcfa8", SKY: "#b5e2f9", GREY: "#8f9bab"},
+}
+"""The colours that a dark page replaces."""

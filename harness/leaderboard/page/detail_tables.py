@@ -1,25 +1,13 @@
-"""Tables of the further experiments, and of what was run."""
+"""Tables of the curves, of the tuning, and of what was run."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ...results.record import TargetRecord
-from ..board import ChosenOption, CurvePoint, PermutationTest
+from ..board import ChosenOption, CurvePoint
 from ..numbers import ABSENT
 from ..section import Section
-from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
-
-
-def permutations_table(section: Section) -> HtmlTable:
-    """The first metric of each kind leads, as in the rankings."""
-    order, unitless = list(section.metrics), section.standings.unitless
-    tests = sorted(section.standings.permutations, key=lambda test: order.index(test.metric))
-
-    def row(test: PermutationTest) -> list[Cell | str]:
-        score = value_cell(test.value, unitless(test.metric))
-        return [test.model, test.target, test.metric, score, probability_cell(test.p), probability_cell(test.p_family)]
-
-    return HtmlTable(["Model", "Target", "Metric", "Score", "p", "p, family-wise"], map(row, tests), len(tests))
+from .html_table import Cell, HtmlTable, count_cell, interval_cell, time_cell, value_cell
 
 
 def curves_table(section: Section) -> HtmlTable:
@@ -30,7 +18,8 @@ def curves_table(section: Section) -> HtmlTable:
         scored = value_cell(point.value, unitless), interval_cell(point.low, point.high, unitless)
         return [point.model, point.target, point.metric, count_cell(point.size), *scored]
 
-    return HtmlTable(["Model", "Target", "Metric", "Subjects", "Score", "95% interval"], map(row, points), len(points))
+    heads = ["Model", "Target", "Metric", "Subjects", "Score", "95% interval"]
+    return HtmlTable("Learning curves", heads, map(row, points), len(points), names=2)
 
 
 def tuning_table(section: Section) -> HtmlTable:
@@ -48,7 +37,7 @@ def tuning_table(section: Section) -> HtmlTable:
 
     heads = ["Model", "Search", "Trials per fold", "Failed", "Stopped early", "Time", "Metric", "Validation", "Test"]
     done = (model.name for model in section.record.models if efforts and model.status == "done")
-    return HtmlTable([*heads, "Test − validation"], map(row, done))
+    return HtmlTable("Searches", [*heads, "Test − validation"], map(row, done))
 
 
 def selections_table(section: Section) -> HtmlTable:
@@ -57,23 +46,14 @@ def selections_table(section: Section) -> HtmlTable:
         return [each.model, each.option, each.summary, edge if each.at_edge else Cell(ABSENT, 0, "muted")]
 
     found = section.standings.selections
-    return HtmlTable(["Model", "Option", "Chosen", "At an edge"], map(row, found), len(found))
-
-
-def patterns_table(section: Section) -> HtmlTable:
-    found = section.standings.patterns
-    rows = (
-        (each.model, each.name, each.metric or ABSENT, probability_cell(each.p), "yes" if each.above_chance else "no")
-        for each in found
-    )
-    return HtmlTable(["Model", "Target", "Metric", "p, corrected", "Above chance"], rows, len(found))
+    return HtmlTable("Chosen values", ["Model", "Option", "Chosen", "At an edge"], map(row, found), len(found))
 
 
 def subjects_table(section: Section) -> HtmlTable:
     record = section.record
     dropped = ((f"Dropped: {reason}", count_cell(count)) for reason, count in record.dropped.items() if count)
     included = [Cell("Included", style="strong"), count_cell(record.subjects)._replace(style="strong")]
-    return HtmlTable(["Subjects", "Count"], [included, *dropped])
+    return HtmlTable("Subjects", ["Subjects", "Count"], [included, *dropped])
 
 
 def targets_table(section: Section) -> HtmlTable:
@@ -86,13 +66,13 @@ def targets_table(section: Section) -> HtmlTable:
         return [target.name, Cell(kind, style="wraps"), *counts, *[value_cell(target.best, unitless=True)] * known]
 
     heads = ["Target", "Kind", "Subjects", "Missing", *["Best possible r or accuracy"] * known]
-    return HtmlTable(heads, map(row, record.targets), len(record.targets))
+    return HtmlTable("Targets", heads, map(row, record.targets), len(record.targets))
 
 
 def left_out_table(section: Section) -> HtmlTable:
     found = section.standings.left_out
     rows = ((row.target, row.metric, Cell(f"{row.folds:,} of {row.of:,}", row.folds)) for row in found)
-    return HtmlTable(["Target", "Metric", "Folds left out"], rows, len(found))
+    return HtmlTable("Folds left out", ["Target", "Metric", "Folds left out"], rows, len(found))
 
 
 def models_table(section: Section) -> HtmlTable:
@@ -106,4 +86,5 @@ def models_table(section: Section) -> HtmlTable:
         )
         for model in section.record.models
     )
-    return HtmlTable(["Model", "Plugin", "Status", *views, "Transform", "Device", "Environment", "Fits", "Time"], rows)
+    heads = ["Model", "Plugin", "Status", *views, "Transform", "Device", "Environment", "Fits", "Time"]
+    return HtmlTable("Models", heads, rows)

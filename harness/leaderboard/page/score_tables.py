@@ -1,48 +1,47 @@
-"""Tables of scores and comparisons."""
+"""Tables of scores: a ranking, the models on one target, and targets by models."""
 
 import statistics
-from functools import partial
 
 from ...scoring.direction import as_loss
-from ..board import MEAN, Comparison, Outcome, RankedModel, Ranking, Score
-from ..numbers import ABSENT, interval, number, probability
-from ..outline import OUTCOMES
-from ..section import Breakdown, Section
-from .html_table import Cell, HtmlTable, count_cell, interval_cell, probability_cell, time_cell, value_cell
-
-_SIGNS = {"better": "▲ ", "worse": "▼ "}
+from ..board import Comparison, RankedModel, Ranking, Score
+from ..methods.passage import span
+from ..numbers import ABSENT, joined, number
+from ..outline import target_words
+from ..section import Breakdown, Section, verdict_of
+from .html_table import (
+    Cell,
+    HtmlTable,
+    interval_cell,
+    probability_cell,
+    signed,
+    time_cell,
+    value_cell,
+    verdict_cell,
+)
 
 
 def ranking_table(section: Section, ranking: Ranking) -> HtmlTable:
-    """Each model's place, with its other metrics on the same target."""
-    transductive = {model.name for model in section.record.models if model.transductive}
-    kind = section.metrics[ranking.metric].kind
-    others = [
-        metric.name
-        for metric in section.standings.metrics
-        if metric.name != ranking.metric
-        and metric.kind == kind
-        and any((entry.model, ranking.target, metric.name) in section.scores for entry in ranking.entries)
-    ]
-    compared = any(entry.comparison for entry in ranking.entries)
+    """Each model's place, with its other metrics on the same target, and its time."""
+    others = section.other_metrics(ranking)
 
     def row(entry: RankedModel) -> list[Cell]:
         scores = (section.scores.get((entry.model, ranking.target, metric)) for metric in others)
-        further = (_score_cells(section, score)[0] if score else Cell(ABSENT) for score in scores)
-        cells = [
-            Cell(str(entry.rank), entry.rank, "muted"),
-            Cell(entry.model, style="name transductive" if entry.model in transductive else "name"),
-            *_score_cells(section, entry.score, "strong"),
-        ]
-        if compared:
-            cells += [_outcome_cell(entry.outcome), *_difference_cells(section, entry.comparison)]
-            cells += [probability_cell(entry.comparison.q if entry.comparison else None)]
-        return [*cells, *further, time_cell(entry.seconds)]
+        further = (score_cells(section, score)[0] if score else Cell(ABSENT) for score in scores)
+        return [*_place(section, ranking, entry), *further, time_cell(entry.seconds)]
 
-    against = [f"Against {section.standings.baseline}", "Difference", "95% interval", "q"] if compared else []
-    return HtmlTable(
-        ["#", "Model", ranking.metric, "95% interval", *against, *others, "Time"], map(row, ranking.entries)
-    )
+    return HtmlTable(_title(ranking), [*_heads(section, ranking), *others, "Time"], map(row, ranking.entries))
+
+
+def target_table(section: Section, ranking: Ranking) -> HtmlTable:
+    rows = (_place(section, ranking, entry) for entry in ranking.entries)
+    return HtmlTable(_title(ranking), _heads(section, ranking), rows)
+
+
+def target_basis(ranking: Ranking) -> str:
+    """The subjects and the tests behind `target_table`."""
+    tests = dict.fromkeys(one.test for entry in ranking.entries if (one := entry.comparison) and one.test)
+    subjects = f"Scored on {span([entry.score.subjects for entry in ranking.entries])} test subjects."
+    return f"{subjects} Tested by {joined(list(tests))}." if tests else subjects
 
 
 def breakdown_table(section: Section, breakdown: Breakdown) -> HtmlTable:
@@ -53,65 +52,37 @@ def breakdown_table(section: Section, breakdown: Breakdown) -> HtmlTable:
         return -as_loss(metric, score.value)
 
     grid = [[section.scores.get((model, t.name, metric.name)) for model in breakdown.models] for t in breakdown.targets]
-    merits = [merit_of(score) for scores in grid for score in scores if score]
+    merits = [merit_of(score) for scores in grid for score in scores if score] or [0]
     # From the lowest decile, so that one wild score does not flatten the shades.
     floor, top = statistics.quantiles(merits * 2, n=10, method="inclusive")[0], max(merits)
-    shown = partial(number, unitless=metric.unitless)
 
     def cell(score: Score | None, rivals: list[Score | None]) -> Cell:
         if not score:
             return Cell(ABSENT)
-        key, merit = (score.model, score.target, score.metric), merit_of(score)
-        outcome, comparison = section.outcome(*key), section.comparisons.get(key)
-        hint = f"95% interval {interval(score.low, score.high, unitless=metric.unitless)}"
-        if comparison:
-            hint += f"; difference {shown(comparison.difference, signed=True)}, q {probability(comparison.q)}"
+        merit = merit_of(score)
         leads = len(rivals) > 1 and all(merit >= merit_of(rival) for rival in rivals if rival)
         shade = max(0, merit - floor) / (top - floor) if metric.unitless and top > floor else 0
-        return Cell(_SIGNS.get(outcome, "") + shown(score.value), score.value, "strong" if leads else "", hint, shade)
+        return marked_score(section, score, leads=leads)._replace(shade=shade)
 
     rows = (
-        [Cell(target.name, style="name"), *(cell(score, scores) for score in scores)]
+        [Cell(target.name), *(cell(score, scores) for score in scores)]
         for target, scores in zip(breakdown.targets, grid, strict=True)
     )
-    return HtmlTable(["Target", *breakdown.models], rows, breakdown.total)
+    return HtmlTable(f"{metric.name} by target", ["Target", *breakdown.models], rows, breakdown.total)
 
 
-def scores_table(section: Section) -> HtmlTable:
-    """Every score with its comparison. The means come first, and so are shown however many rows there are."""
-
-    def row(score: Score) -> list[Cell | str]:
-        comparison = section.comparisons.get((score.model, score.target, score.metric))
-        cells: list[Cell | str] = [score.model, score.target, score.metric]
-        cells += [*_score_cells(section, score), count_cell(score.subjects)]
-        if not section.comparisons:
-            return cells
-        test, p, q = (comparison.test, comparison.p, comparison.q) if comparison else (None, None, None)
-        return [
-            *cells,
-            *_difference_cells(section, comparison),
-            test or ABSENT,
-            probability_cell(p),
-            probability_cell(q),
-        ]
-
-    place = {MEAN: -1} | {target.name: index for index, target in enumerate(section.record.targets)}
-    scores = sorted(section.standings.scores, key=lambda score: place[score.target])
-    heads = ["Model", "Target", "Metric", "Score", "95% interval", "Subjects"]
-    against = ["Difference", "95% interval", "Test", "p", "q"] if section.comparisons else []
-    return HtmlTable([*heads, *against], map(row, scores), len(scores))
+def marked_score(section: Section, score: Score, *, leads: bool) -> Cell:
+    """With the sign of its verdict against the baseline."""
+    shown = number(score.value, unitless=section.standings.unitless(score.metric))
+    return Cell(signed(shown, section.verdict(score.model, score.target, score.metric)), score.value, "strong" * leads)
 
 
-def _outcome_cell(outcome: Outcome) -> Cell:
-    return Cell(_SIGNS.get(outcome, "") + OUTCOMES.get(outcome, "not tested"), style=outcome)
-
-
-def _score_cells(section: Section, score: Score, style: str = "") -> list[Cell]:
+def score_cells(section: Section, score: Score, style: str = "") -> list[Cell]:
     unitless = section.standings.unitless(score.metric)
     return [value_cell(score.value, unitless, style=style), interval_cell(score.low, score.high, unitless)]
 
 
-def _difference_cells(section: Section, comparison: Comparison | None) -> list[Cell]:
+def difference_cells(section: Section, comparison: Comparison | None) -> list[Cell]:
     if not comparison:
         return [Cell(ABSENT)] * 2
     unitless = section.standings.unitless(comparison.metric)
@@ -119,3 +90,28 @@ def _difference_cells(section: Section, comparison: Comparison | None) -> list[C
         value_cell(comparison.difference, unitless, signed=True),
         interval_cell(comparison.low, comparison.high, unitless, signed=True),
     ]
+
+
+def _title(ranking: Ranking) -> str:
+    return f"Ranking by {ranking.metric}: {target_words(ranking.target)}"
+
+
+def _is_compared(ranking: Ranking) -> bool:
+    return any(entry.comparison for entry in ranking.entries)
+
+
+def _heads(section: Section, ranking: Ranking) -> list[str]:
+    against = [f"Against {section.standings.baseline}", "Difference", "Its 95% interval", "q"]
+    return ["Model", "Rank", ranking.metric, "95% interval", *against * _is_compared(ranking)]
+
+
+def _place(section: Section, ranking: Ranking, entry: RankedModel) -> list[Cell]:
+    cells = [
+        Cell(entry.model, note="transductive" * (entry.model in section.transductive)),
+        Cell(str(entry.rank), entry.rank, "muted"),
+        *score_cells(section, entry.score, "strong"),
+    ]
+    if _is_compared(ranking):
+        cells += [verdict_cell(verdict_of(entry)), *difference_cells(section, entry.comparison)]
+        cells += [probability_cell(entry.comparison.q if entry.comparison else None)]
+    return cells

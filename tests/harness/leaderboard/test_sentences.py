@@ -63,6 +63,6 @@ def test_the_overview_of_several_benchmarks_shows_what_failed(study):
         baseline = "krr"
     """
     study.write(tables, plugin=plugin).command("bench")
-    first, second = page(study).partition('class="overview"')[2].partition("</dl>")[0].split("<dt>")[1:]
-    assert "The baseline broken failed, so there are no verdicts against it." in first
-    assert "broken failed." in second
+    overview = page(study).partition('class="overview"')[2].partition("</section>")[0]
+    assert "In first: The baseline broken failed, so there are no verdicts against it." in overview
+    assert "In second: broken failed." in overview
