@@ -24,7 +24,7 @@ DEFAULTS = {
 TESTED_ELSEWHERE = {"plugins.md", "own-network.md"}
 NEEDS_FILES = {"files", "hcp", "ukb", "abide", "bids"}
 ABSENT = "not exist|no file|no folder|not a folder|holds no|there is no"
-NETWORKS = {"fnn", "brainnetcnn", "gcnn"}
+NETWORKS = {"fnn", "brainnetcnn", "gcnn", "bnt", "neurograph", "meanmlp"}
 
 
 def _blocks(page, language):

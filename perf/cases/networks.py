@@ -80,7 +80,7 @@ def time_ours(work: Work, epochs: int, device: str) -> Timed:
             session.train(epoch)
             session.assess(session.read())
             ends.append(time.perf_counter())
-    return _timed(ends, outputs)
+    return timed_epochs(ends, outputs)
 
 
 def time_plain(work: Work, epochs: int) -> Timed:
@@ -104,14 +104,14 @@ def time_plain(work: Work, epochs: int) -> Timed:
     ends = [time.perf_counter()]
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
     model.fit(**data, batch_size=size, epochs=1 + epochs, shuffle=laplacian is None, callbacks=[clock], verbose=0)
-    return _timed(ends, outputs)
+    return timed_epochs(ends, outputs)
 
 
 def agree(ours: Edges, theirs: Edges, tolerance: float = 1e-4) -> None:
     np.testing.assert_allclose(ours, theirs, atol=tolerance * np.abs(theirs).max())
 
 
-def _timed(ends: list[float], outputs: Edges) -> Timed:
+def timed_epochs(ends: list[float], outputs: Edges) -> Timed:
     first, *later = np.diff(ends).tolist()
     seconds = statistics.median(later)
     return Timed(seconds, outputs, f"compiles in {max(first - seconds, 0):.1f} s")

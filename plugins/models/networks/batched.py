@@ -60,7 +60,7 @@ class BatchedPredictor(Predictor):
         self.chosen, self.curves, self.device = trained.chosen, trained.curves, device
 
     def predict(self, connectomes: Connectomes) -> Predictions:
-        inputs, trained = self._inputs, self._trained
+        inputs, trained = self._inputs.covering(connectomes), self._trained
         with on_device(self.device):
             engine = engine_for(inputs.network, inputs.width, trained.heads.widths, self.device)
             weights = {name: ops.convert_to_tensor(array) for name, array in trained.weights.items()}

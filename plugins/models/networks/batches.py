@@ -31,7 +31,7 @@ class Batches:
         # All steps of a call have one size. The last batch gets its own call where padding costs more than compiling.
         self._calls = [(slice(0, steps), size)]
         short = max(16, 1 << (most - (steps - 1) * size - 1).bit_length())
-        if steps > 1 and (size - short) * inputs.width > _COSTLY_BATCH_VALUES:
+        if steps > 1 and not self._network.even_batches and (size - short) * inputs.widest_layer > _COSTLY_BATCH_VALUES:
             self._calls = [(slice(0, steps - 1), size), (slice(steps - 1, steps), short)]
         groups = [connectomes[run.validation] for run in runs if run.validation is not None]
         self._counts, self._chunks = list(map(len, groups)), list(chunks(inputs, groups)) if groups else []
@@ -57,19 +57,22 @@ class Batches:
         """One run's steps, which do not depend on the other runs. Empty ones fill it up to the longest run's."""
         network, generator, count, size = self._network, run.generator(epoch), len(run.subjects), self._size
         members, steps = network.ensemble, -(-count // size)
+        # Batch norm's statistics of two or three subjects are noise, which even batches avoid.
+        ends = np.arange(steps + 1) * count // steps if network.even_batches else np.arange(steps + 1) * size
+        places, ends = ends[:-1, None] + np.arange(size), np.minimum(ends[1:], count)
 
         def batched(values: Tensor) -> Tensor:
-            return np.pad(values, [(0, 0), (0, steps * size - count)], "edge").reshape(-1, steps, size).swapaxes(0, 1)
+            return values[:, np.minimum(places, count - 1)].swapaxes(0, 1)
 
         order = generator.permuted(np.tile(run.subjects.astype(np.int32), (members, 1)), axis=1)
-        present = np.tile(
-            (np.arange(steps * size) < count).astype(np.float32).reshape(steps, 1, size, 1), (members, 1, 1)
-        )
+        present = np.tile((places < ends[:, None]).astype(np.float32).reshape(steps, 1, size, 1), (members, 1, 1))
         keys = generator.integers(2**32, size=(steps, members), dtype=np.uint32)
         rates = np.tile(update_rates(network, epoch, steps)[:, None], members)
         partners, blend = order, np.zeros((steps, members), np.float32)
         if network.uses_mixup:
-            within_batches = np.argsort(np.arange(count) // size + generator.random(order.shape), axis=1)
+            within_batches = np.argsort(
+                ends.searchsorted(range(count), "right") + generator.random(order.shape), axis=1
+            )
             partners, blend = np.take_along_axis(order, within_batches, 1), generator.random(blend.shape, np.float32)
         return Steps(
             *(_extended(x, self._steps) for x in (batched(order), present, keys, rates, batched(partners), blend))
@@ -79,7 +82,7 @@ class Batches:
 def chunks(inputs: Inputs, groups: Sequence[Connectomes]) -> Iterator[Sequence[Tensor]]:
     """Each run's subjects as `Engine.outputs` takes them. Sizes are powers of two, so that few are compiled."""
     most = max(map(len, groups))
-    size = 1 << max(4, min(most - 1, _CHUNK_VALUES // inputs.width // 2, 1023).bit_length())
+    size = 1 << max(4, min(most - 1, _CHUNK_VALUES // inputs.widest_layer // 2, 1023).bit_length())
     members = inputs.network.ensemble if len(groups) > 1 else 1
     for start in range(0, max(most, 1), size):
         by_run = [inputs.arrays(group[start : start + size], size) for group in groups]

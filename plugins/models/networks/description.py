@@ -26,6 +26,10 @@ def on_layers(network: "Network") -> Iterator[str]:
     yield f"Layer {network.l2_layer} had an L2 penalty of {plain(network.l2)}." * bool(network.l2)
 
 
+def on_start(layers: str, scale: float) -> str:
+    return f"{layers} started at {plain(scale)} times Glorot’s scale." * (scale != 1)
+
+
 def on_training(model: TrainedModel, usage: Usage) -> Iterator[str]:
     if not model.traits.timeseries:
         scaled = ", and scaled by one common factor" * (model.inputs == "scaled")

@@ -22,6 +22,11 @@ Preset = Literal["he2020-hcp", "he2020-ukb-sex", "he2020-ukb-age", "he2020-ukb-p
 Units = Annotated[int, Field(ge=1, le=100_000)]
 DropoutRate = Annotated[float, Field(ge=0, lt=1, description="The share of values that each dropout layer zeroes.")]
 Penalty = Annotated[float, Field(ge=0, le=1e30, description="The factor of one layer's squared weights in the loss.")]
+StartScale = Annotated[
+    float, Field(gt=0, le=1, description="The factor of the starting weights that would add most noise to the output.")
+]
+OriginalPreset = Annotated[Literal["original"] | None, Field(description="The published settings.")]
+NoBatchNorm = Annotated[Literal[False], Field(description="This network has no batch norm.")]
 Space = Mapping[str, Mapping[str, object]]
 
 _LIBRARY_BYTES = 600_000_000
@@ -39,8 +44,8 @@ _NOT_COMPILED = {
 
 class Network(TrainedModel):
     name: ClassVar[str]
-    he2020_space: ClassVar[Space]
-    """The ranges of He et al. (2020), Appendix A2."""
+    he2020_space: ClassVar[Space | None] = None
+    """The ranges of He et al. (2020), Appendix A2, for their three networks."""
 
     preset: Preset | None = Field(None, description="Published settings. An option beside it overrides it.")
     activation: Literal["relu", "leaky-relu", "linear"] = Field("relu", description="It follows each hidden layer.")
@@ -66,7 +71,7 @@ class Network(TrainedModel):
 
     @abstractmethod
     def weights(self, features: int, outputs: int) -> list[Weight]:
-        """The weights of one member, where a subject has this many edges or other `features`."""
+        """The weights of one member, where a subject has this many edges or other `features`, or a volume has."""
 
     @abstractmethod
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":
@@ -122,7 +127,8 @@ class Network(TrainedModel):
         together = self.model_copy(update={"ensemble": runs * self.ensemble})
         # The weights and the optimiser's moments, before and after an epoch; a step's temporaries; and the best epochs.
         copies = 7 + self.smoothing // 2 + 2 * self.average_weights + 3 * (self.optimizer == "adam")
-        weights = sum(weight.size for weight in self.weights(workload.edges, 2 * workload.targets))
+        features = workload.regions if self.traits.timeseries else workload.edges
+        weights = sum(weight.size for weight in self.weights(features, 2 * workload.targets))
         return 4 * (copies * together.ensemble * weights + together.working_values(workload))
 
     def find_device(self, device: Device) -> str:
@@ -137,11 +143,24 @@ class Network(TrainedModel):
 class BatchedNetwork(Network):
     """A network that sees each subject alone, and so can be trained in batches."""
 
+    unit_edges: ClassVar[bool] = False
+    """Whether scaled edges have a mean square of 1, which suits layers that normalise. Otherwise they are small."""
+    even_batches: ClassVar[bool] = False
+    """Whether an epoch's batches differ by at most one subject. Otherwise the last has the rest, however few."""
+
     batch_size: BatchSize = 64
 
     def features(self, connectomes: Connectomes) -> Edges:
         """The network's input, with subjects as the first axis."""
         return connectomes.edges
+
+    def arrays(self, scaled: Connectomes, raw: Connectomes) -> tuple[Edges, ...]:
+        """The arguments of `forward`. A network overrides this if it has several, or needs the unscaled edges."""
+        return (self.features(scaled),)
+
+    def widest_layer(self, features: int, volumes: int) -> int:
+        """About how many values one subject has in the largest tensor, which sets how many are predicted at once."""
+        return features
 
 
 SHARED_SPACE: Space = {

@@ -94,6 +94,8 @@ def updated(
 ) -> Tensors:
     """A weight and its optimiser's slots after one step, as in Keras. Adam's `rate` includes its bias correction."""
     name, value = weight.name, state[weight.name]
+    if weight.orthonormal:
+        return {}
     if not weight.learned:
         return {name: value + (1 - network.norm_momentum) * (gradient - value)}
     if network.l2 and weight.penalised:

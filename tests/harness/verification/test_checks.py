@@ -76,7 +76,7 @@ def test_the_built_in_models_pass(name, options):
     assert not harness.verify(name, options).failures
 
 
-@pytest.mark.parametrize("name", ["fnn", "brainnetcnn", "gcnn"])
+@pytest.mark.parametrize("name", ["fnn", "brainnetcnn", "gcnn", "bnt", "neurograph", "meanmlp"])
 def test_the_networks_pass_without_keras_in_the_calling_process(name, thorough):
     if not thorough:
         pytest.skip("each network takes a dozen fits: run `make accept`")

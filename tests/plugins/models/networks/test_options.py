@@ -119,9 +119,9 @@ def test_workers_take_only_the_gpu_memory_that_they_need(monkeypatch):
 def test_checking_a_network_imports_no_deep_learning_library():
     code = """if True:
         import sys, harness
-        from harness_plugins.models import brainnetcnn, fnn, gcnn
-        for network in fnn.FNN, brainnetcnn.BrainNetCNN, gcnn.GCNN:
-            model = network(preset="he2020-hcp")
+        from harness_plugins.models import bnt, brainnetcnn, fnn, gcnn, meanmlp, neurograph
+        for network in fnn.FNN, brainnetcnn.BrainNetCNN, gcnn.GCNN, bnt.BNT, neurograph.NeuroGraph, meanmlp.MeanMLP:
+            model = network(preset="original")
             model.traits, model.memory(harness.Workload(100, 10, 1)), model.search_space("he2020")
         assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
     """
