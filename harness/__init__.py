@@ -2,6 +2,7 @@
 
 from .api.bench import bench
 from .api.evaluate import evaluate
+from .api.export import export
 from .api.verify import verify
 from .estimators import estimator
 from .interface.arrays import Edges, Floats, Indices, Mask
@@ -46,8 +47,8 @@ __all__ = [
     "InputError", "IntervalMethod", "Mask", "Metric", "Model", "OneOrMore", "Options", "OuterFold", "Predictions",
     "Predictor", "Reference", "Request", "Scored", "Split", "SplitSubjects", "SplitSummary", "State", "Table", "Target",
     "Training", "Traits", "Transform", "Usage", "Verdict", "Verification", "VerificationError", "Workload",
-    "WrittenNumber", "bench", "check_memory", "check_shape", "estimator", "evaluate", "gpu_memory", "hookimpl",
-    "in_threads", "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines",
+    "WrittenNumber", "bench", "check_memory", "check_shape", "estimator", "evaluate", "export", "gpu_memory",
+    "hookimpl", "in_threads", "listing", "match_subjects", "missing_patterns", "open_table", "read_grids", "read_lines",
     "read_subjects", "read_table", "reading", "region_count", "subject_key", "suggest", "untimed", "verify",
     "write_atomically",
 ]  # fmt: skip

@@ -139,6 +139,23 @@ def report(
 
 
 @app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Default: DIR/manuscript/.")] = None,
+    plugin: Plugins = None,
+    debug: Debug = False,
+) -> None:
+    """Write a manuscript's methods, results, tables and figures, from DIR/subjects/."""
+    with plain_errors(debug):
+        from ..manuscript.export import export_results
+        from .progress import ShownProgress
+
+        with ShownProgress() as progress:
+            written = export_results(folder, out, plugin or (), progress.warn)
+        say(f"The manuscript is in {written}. Read checklist.md first. manuscript.tex shows all of it.")
+
+
+@app.command()
 def diff(
     old: Path,
     new: Path,

@@ -41,7 +41,7 @@ class Reference:
         _check_text(self, "title", "journal", "volume", "pages", "doi")
         if not (self.authors and self.title.strip() and type(self.year) is int):
             raise ValueError("a reference needs its authors, a title, and a year as a whole number")
-        if self.doi and not re.fullmatch(r"10\.[\d.]+/[!-~]+", self.doi):
+        if self.doi and not re.fullmatch(r"10\.[\d.]+/[\w.:;()<>\[\]/+-]+", self.doi, re.ASCII):
             raise ValueError(f'"{self.doi}" is not a DOI. Write it as "10.1000/xyz", without an address')
 
     def __str__(self) -> str:

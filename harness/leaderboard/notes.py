@@ -83,7 +83,7 @@ def write_notes(
         *_on_kinds(benchmark, standings, predictions),
         *on_positive_class(benchmark, standings),
         *_on_signed_error(standings),
-        *_on_folds(standings),
+        *on_folds(standings),
         *_on_tiny_folds(benchmark),
         *_on_missing_scores(predictions, results),
         *_on_tests(benchmark, standings, results),
@@ -124,7 +124,7 @@ def _on_signed_error(standings: Standings) -> Iterator[str]:
         yield f"{metric.name} is a signed error. It is best at 0, and models are not tested by it."
 
 
-def _on_folds(standings: Standings) -> Iterator[str]:
+def on_folds(standings: Standings) -> Iterator[str]:
     cases: dict[tuple[str, bool], list[LeftOut]] = defaultdict(list)
     for each in standings.left_out:
         cases[each.metric, bool(is_given(each.of - each.folds, each.of))].append(each)

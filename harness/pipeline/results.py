@@ -1,10 +1,14 @@
 """What `harness.bench` and `harness.evaluate` return."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ..interface.faults import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -109,6 +113,18 @@ class Results:
         """A row for each edge in the pattern of each model and target. It is empty without `explain`."""
         frame: DataFrame = self._stored.patterns.to_pandas()
         return frame
+
+    def export(self, out: "str | PathLike[str] | None" = None) -> Path:
+        """Do what `harness export` does with these results, and return the manuscript's folder.
+
+        `out` is that folder. By default it is `manuscript/` in the results folder.
+        """
+        from ..manuscript.export import export_board
+
+        if out is None and self.folder is None:
+            raise InputError('these results have no folder. Give one, as in results.export("paper").')
+        folder = Path(out).expanduser() if out is not None else Path(self.folder or "", "manuscript")
+        return export_board(self.leaderboard, self._stored.patterns, folder.resolve(), warnings.warn)
 
     def _repr_html_(self) -> str:
         """Return the leaderboard as HTML, which a notebook shows."""

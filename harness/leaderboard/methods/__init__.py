@@ -13,8 +13,8 @@ from .software import libraries, on_software
 from .statistics import metric_symbol, on_statistics
 
 __all__ = [
-    "TOPICS", "Passage", "cited", "libraries", "methods", "metric_symbol", "model_name", "on_design", "on_software",
-    "on_subjects", "reference_text",
+    "TOPICS", "Passage", "cited", "distinct", "identity", "libraries", "methods", "metric_symbol", "model_name",
+    "on_software", "reference_text",
 ]  # fmt: skip
 
 
@@ -24,9 +24,13 @@ def methods(section: Section) -> list[Passage]:
 
 
 def cited(passages: Iterable[Passage]) -> list[Reference]:
-    """What the passages cite, in alphabetical order. A work that two plugins cite is listed once."""
+    return distinct(reference for passage in passages for reference in passage.references)
+
+
+def distinct(references: Iterable[Reference]) -> list[Reference]:
+    """In alphabetical order. A work that two plugins cite is listed once."""
     found: dict[tuple[str, str], Reference] = {}
-    for reference in (one for passage in passages for one in passage.references):
+    for reference in references:
         found.setdefault(identity(reference), reference)
     return [found[key] for key in sorted(found)]
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from ...results.record import DatasetRecord, TargetRecord
+from ...results.record import DatasetRecord, InputRecord, TargetRecord
 from ..numbers import counted, joined
 from ..outline import on_connectomes
 from ..rankings import cautions
 from ..section import Section
 from .passage import Passage, all_of, passage
+from .scopes import merged
 from .written import written_table
 
 _MAX_DETAILED_TARGETS = 8
@@ -33,24 +34,34 @@ _REASONS = {
 def on_data(section: Section) -> Iterator[Passage]:
     for dataset in section.datasets:
         yield passage("Data", _source(dataset), dataset.description)
-    for view, one in section.record.inputs.items():
-        lead = f"The view {view} had {section.sizes[view]}." if view else ""
-        scaled = "The features were standardised on each fold’s training subjects." * bool(one.features)
-        size = "" if view or one.how_read else f"Each subject’s data had {section.sizes[view]}."
-        yield passage("Data", [lead, size, *one.how_read, scaled], *(each.description for each in section.datasets))
+    read = merged({view: list(_inputs(section, view)) for view in section.record.inputs}, "view")
+    if views := [view.name for view in section.record.views]:
+        read.insert(0, f"We used the view{'s' * (len(views) > 1)} {all_of(views)} of each subject’s data.")
+    yield passage("Data", [*read, *_default_view(section)], *(dataset.description for dataset in section.datasets))
+
+
+def _inputs(section: Section, view: str) -> Iterator[str]:
+    record, one = section.record, section.record.inputs[view]
+    yield from one.how_read
+    alone = {field: getattr(one, field) for field in InputRecord.model_fields} | {"views": (), "near_copies": 0}
+    yield from on_connectomes(record.model_copy(update=alone))
+    yield f"The analysis used {section.sizes[view]}."
+    yield from ["The features were standardised on each fold’s training subjects."] * bool(one.features)
+
+
+def _default_view(section: Section) -> Iterator[str]:
     unnamed = {recipe.name for recipe in section.record.recipes if not (recipe.views or recipe.members)}
     default = next((model.views[0] for model in section.record.models if model.name in unnamed and model.views), "")
     if default and len(section.record.views) > 1:
-        yield passage(
-            "Data", [f"Where a model’s view is not stated, any imaging features came from the view {default}."]
-        )
+        yield f"Where a model’s view is not stated, any imaging features came from the view {default}."
 
 
 def on_subjects(section: Section) -> Passage:
     """Who was left out and by what rule, and what was predicted from those who remained."""
     record = section.record
+    copies = record.model_copy(update={"views": (), "dropped_regions": 0, "unshared_regions": 0, "missing_edges": 0})
     return passage(
-        "Subjects and targets", [*_exclusions(section), *_targets(section), *on_connectomes(record), *cautions(record)]
+        "Subjects and targets", [*_exclusions(section), *_targets(section), *on_connectomes(copies), *cautions(record)]
     )
 
 

@@ -45,7 +45,7 @@ def _inner(split: SplitRecord) -> Iterator[str]:
         yield f"{chosen} on the validation subjects, and its final fit used the training subjects alone."
     elif split.inner_folds:
         which = ", which were the remaining outer folds" * split.reuses_folds
-        yield f"{chosen} within each training set, by cross-validation over {span(split.inner_folds)} inner folds{which}."
+        yield f"{chosen} within each training set, over {span(split.inner_folds)} inner folds{which}."
         yield "Its final fit then used the whole training set."
     yield "No test subject’s target was used for fitting or for any choice."
 

@@ -66,9 +66,13 @@ def _patterns(section: Section) -> Iterator[str]:
     parts = ["each region"] * bool(standings.regions) + ["each pair of networks"] * bool(standings.networks)
     yield f"The pattern was averaged over the edges of {' and of '.join(parts)}." * bool(parts)
     if refits := {one.pattern_permutations for one in section.record.models if one.name in models} - {0}:
+        yield f"These means were tested against {span(refits)} refits on permuted targets."
         yield (
-            f"These means were tested against {span(refits)} "
-            "refits on permuted targets, with predictions scaled to unit variance, at a false discovery rate of 5% "
-            "over all of a model’s targets."
+            "A mean had to stand out, with the pattern’s sign, both in its correlation with the target and in the part "
+            "of that correlation that the model’s predictions carried."
+        )
+        yield (
+            "We took the larger of the two p values, and controlled the false discovery rate at 5% over all of a "
+            "model’s targets, for regions and for pairs separately."
         )
     yield "Single edges were not tested."

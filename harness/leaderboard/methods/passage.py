@@ -15,20 +15,25 @@ TOPICS: tuple[Topic, ...] = get_args(Topic)
 @dataclass(frozen=True)
 class Passage:
     topic: Topic
-    text: str
+    sentences: tuple[str, ...]
     """Bare text, which whoever shows it must escape. It cites a reference by its authors and year."""
     references: tuple[Reference, ...]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
 
 
 def passage(topic: Topic, sentences: Iterable[str], *sources: Description | None) -> Passage:
     """It cites those of the core's references, and of the `sources`' references, that its sentences mention."""
-    text = " ".join(filter(None, sentences))
+    said = tuple(filter(None, sentences))
+    text = " ".join(said)
     own = {str(one) for source in sources if source for one in source.references}
     known = [
         *(one for source in sources if source for one in source.references),
         *(one for one in CORE_REFERENCES if str(one) not in own),
     ]
-    return Passage(topic, text, tuple(dict.fromkeys(one for one in known if str(one) in text)))
+    return Passage(topic, said, tuple(dict.fromkeys(one for one in known if str(one) in text)))
 
 
 def all_of(names: Iterable[str]) -> str:

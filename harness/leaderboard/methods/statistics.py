@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...interface.references import BENJAMINI_HOCHBERG, HOLM, SCHUIRMANN
 from ...results.record import Run
 from ..board import MEAN, Comparison
-from ..notes import on_positive_class
+from ..notes import on_folds, on_positive_class
 from ..section import Section
 from .passage import Passage, all_of, passage
 
@@ -19,6 +19,7 @@ def on_statistics(section: Section) -> Iterator[Passage]:
         yield passage("Statistics", _scores(section, metrics), *sources)
     if tested := [row for row in (*standings.comparisons, *standings.pairs) if row.test]:
         yield passage("Statistics", _tests(section, tested), *run.comparators.values())
+        yield passage("Statistics", _corrections(section, tested))
 
 
 def metric_symbol(run: Run, metric: str) -> str:
@@ -35,6 +36,7 @@ def _scores(section: Section, metrics: Sequence[str]) -> Iterator[str]:
         yield "Scores were computed within each test fold, and averaged over folds."
     if means := dict.fromkeys(score.metric for score in standings.scores if score.target == MEAN):
         yield f"We also averaged {all_of(metric_symbol(run, name) for name in means)} over the targets."
+    yield from on_folds(standings)
     yield from on_positive_class(section.record, standings)
     yield standings.intervals
 
@@ -62,17 +64,20 @@ def _tests(section: Section, tested: Sequence[Comparison]) -> Iterator[str]:
     yield f"{compared} by {'; by '.join(tests[:-1])}{'; and by ' * (len(tests) > 1)}{tests[-1]}."
     yield from (line for name in uses if name in run.comparators for line in run.comparators[name].details)
     yield "All these tests were two-sided." if len(uses) > 1 else "The test was two-sided."
-    if against:
+
+
+def _corrections(section: Section, tested: Sequence[Comparison]) -> Iterator[str]:
+    run, standings = section.run, section.standings
+    if against := [row for row in standings.comparisons if row.test]:
         yield (
             "For each metric, we controlled the false discovery rate at 5% over models and targets "
             f"({BENJAMINI_HOCHBERG}), and we report the adjusted p values as q."
         )
         yield "Means over targets formed a family of their own." * any(row.target == MEAN for row in against)
     if any(row.test for row in standings.pairs):
-        ranking = all_of(dict.fromkeys(metric_symbol(run, row.metric) for row in standings.pairs))
         yield (
-            f"To test whether the first model’s lead was more than chance, we compared every pair of models "
-            f"on {ranking} in the same way, with Holm’s correction over all the pairs ({HOLM})."
+            "To test whether the first model’s lead was more than chance, we compared every pair of models on the "
+            f"metric that ranked them, with Holm’s correction over all the pairs ({HOLM})."
         )
     if margins := {row.metric: row.margin for row in tested if row.p_equivalent is not None}:
         stated = all_of(f"{margin:g} in {metric_symbol(run, name)}" for name, margin in margins.items())
