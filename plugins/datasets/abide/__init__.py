@@ -18,6 +18,7 @@ from ..reading.options import Format, SeriesOptions, TextDataset, TimeAxis
 from ..reading.patterns import Scan, choose, refuse_copies, walk
 from ..reading.phenotypes import read_phenotypes
 from ..reading.scans import read_scans
+from .description import describe_choice
 from .release import CREDIT, IDENTIFIER, RELEASED, TABLE, Derivative, checksum
 
 _SERIES = re.compile(r".+_0*(?P<subject>\d+)_rois_(?P<atlas>\w+)\.1D")
@@ -108,7 +109,7 @@ class Abide(TextDataset, SeriesOptions):
 
         subjects = download.series(present, quality_checked=self.quality_checked)
         scans, notes = self._find_scans(root, asdict(derivative))
-        notes += ["Only subjects who passed the raters' quality checks were read."] if self.quality_checked else []
+        notes += ["Only subjects who passed the raters’ quality checks were read."] if self.quality_checked else []
         return [scan for scan in scans if scan.subject in subjects], notes
 
     def _find_scans(self, root: Path, wanted: Mapping[str, str | None]) -> tuple[list[Scan], list[str]]:
@@ -124,7 +125,7 @@ class Abide(TextDataset, SeriesOptions):
             chosen = choose(option, value, (facts[option] for facts, _ in found), root)
             found = [(facts, path) for facts, path in found if facts[option] == chosen]
             # Any other pipeline or strategy is the name of a user's folder, which the methods must not give.
-            notes += [f"The {option} was {chosen}."] if chosen in RELEASED[option] else []
+            notes += [describe_choice(option, chosen)] if chosen in RELEASED[option] else []
         refuse_copies(path for _, path in found)
         return [Scan(facts["subject"], None, (path,), timeseries=True) for facts, path in found], notes
 

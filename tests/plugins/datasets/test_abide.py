@@ -38,5 +38,8 @@ def test_a_folder_for_each_subject_is_no_strategy(load, truth):
     Path("Phenotypic_V1_0b_preprocessed1.csv").write_text("SUB_ID\n50272\n")
     cohort = load(plugin=Abide, root=".")
     np.testing.assert_allclose(cohort.edges, truth.edges[:2], atol=1e-6)
-    assert cohort.how_read[-2:] == ("The strategy was filt_global.", "The atlas was ho.")
+    assert cohort.how_read[-2:] == (
+        "Preprocessing included band-pass filtering and global signal regression.",
+        "The regions were those of the Harvard-Oxford atlas.",
+    )
     assert "my_pipeline" not in " ".join(cohort.how_read)

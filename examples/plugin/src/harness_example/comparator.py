@@ -2,6 +2,11 @@ import numpy as np
 
 import harness
 
+PAPER = harness.Reference(
+    ["Wilcoxon, F."], 1945, "Individual comparisons by ranking methods", "Biometrics Bulletin", "1", "80-83"
+)
+DESCRIPTION = harness.Description("the signed-rank test on the subjects’ absolute errors", references=[PAPER])
+
 
 def wilcoxon(contrast: harness.Contrast) -> harness.Evidence | None:
     """The signed-rank test on the subjects' absolute errors."""
@@ -19,4 +24,5 @@ def wilcoxon(contrast: harness.Contrast) -> harness.Evidence | None:
 
 @harness.hookimpl
 def harness_comparators() -> harness.Factories:
-    return {"wilcoxon": lambda: harness.Comparator(wilcoxon, designs=("holdout",), metrics=("mae",))}
+    comparator = harness.Comparator(wilcoxon, designs=("holdout",), metrics=("mae",), description=DESCRIPTION)
+    return {"wilcoxon": lambda: comparator}

@@ -10,6 +10,9 @@ class Ring(harness.Dataset):
     subjects: int = Field(300, ge=1)
     regions: int = Field(12, ge=3)
 
+    def describe(self) -> harness.Description:
+        return harness.Description("a simulation of regions on a ring, each coupled to its neighbour")
+
     def load(self, request: harness.Request) -> harness.Cohort:
         import pandas as pd
 

@@ -2,6 +2,8 @@ import numpy as np
 
 import harness
 
+DESCRIPTION = harness.Description("Spearman’s rank correlation", abbreviation="rho")
+
 
 def spearman(scored: harness.Scored) -> float:
     """The correlation of ranks, and 0 for a constant prediction."""
@@ -12,4 +14,5 @@ def spearman(scored: harness.Scored) -> float:
 
 @harness.hookimpl
 def harness_metrics() -> harness.Factories:
-    return {"spearman": lambda: harness.Metric(spearman, unitless=True, needs_spread=True, bounds=(-1, 1))}
+    metric = harness.Metric(spearman, unitless=True, needs_spread=True, bounds=(-1, 1), description=DESCRIPTION)
+    return {"spearman": lambda: metric}

@@ -6,6 +6,16 @@ from pydantic import Field, PositiveInt
 
 import harness
 
+WOLD = harness.Reference(
+    authors=["Wold, S.", "Sjöström, M.", "Eriksson, L."],
+    year=2001,
+    title="PLS-regression: a basic tool of chemometrics",
+    journal="Chemometrics and Intelligent Laboratory Systems",
+    volume="58",
+    pages="109-130",
+    doi="10.1016/S0169-7439(01)00155-1",
+)
+
 
 class PLS(harness.Model):
     """Partial least squares, with the number of components chosen on the inner splits."""
@@ -15,6 +25,11 @@ class PLS(harness.Model):
     @property
     def traits(self) -> harness.Traits:
         return harness.Traits(kinds=("continuous",), one_target=True)
+
+    def describe(self, usage: harness.Usage) -> harness.Description:
+        counts = ", ".join(map(str, self.components))
+        detail = f"The number of components was chosen from {counts}, by the squared error on the inner splits."
+        return harness.Description("partial least squares regression", [detail], [WOLD], libraries=["scikit-learn"])
 
     def fit(self, training: harness.Training) -> harness.Predictor:
         from sklearn.cross_decomposition import PLSRegression
