@@ -50,10 +50,12 @@ def brain_figures(section: Section, rows: PatternRows) -> Iterator[ExportedFigur
             kind="brain",
             about=(record.model, record.name),
             title=f"Edge pattern on a glass brain: {record.name}, by {record.model}",
-            caption=f"Lines are the {np.count_nonzero(edges) // 2:,} edges with the largest absolute covariance with the "
-            f"predictions. Red points to {sign_words(record)}. Single edges are not tested. A circle’s area is the mean "
-            "absolute value of all its region’s edges. The side views each show one hemisphere, and the others show both."
-            + " The data is simulated." * section.simulated,
+            caption=f"Lines are the {np.count_nonzero(edges) // 2:,} edges with the largest absolute "
+            f"covariance with the "
+            f"predictions. Red points to {sign_words(record)}. Single edges are not tested. A circle’s "
+            f"area is the mean "
+            "absolute value of all its region’s edges. The side views each show one hemisphere, and the "
+            "others show both." + " The data is simulated." * section.simulated,
             wide=True,
             files=_draw(section, pattern, edges, places),
         )
@@ -132,5 +134,7 @@ def _plot(
     bar.ax.spines["outline"].set_linewidth(0.5)
     bar.ax.xaxis.labelpad = 2
     kinds = {"Region with q < 0.05": INK, "Other region": "white"} if is_tested else {"Region": "white"}
-    handles = [Line2D([], [], ls="", marker="o", ms=5, mfc=fill, mec=INK, mew=0.4, label=name) for name, fill in kinds.items()]
+    handles = [
+        Line2D([], [], ls="", marker="o", ms=5, mfc=fill, mec=INK, mew=0.4, label=name) for name, fill in kinds.items()
+    ]
     figure.legend(handles=handles, loc="center", bbox_to_anchor=(0.74, 0.12), ncols=2, frameon=False, handletextpad=0.1)

@@ -1,4 +1,4 @@
-"""Lays out a table from its columns. Each column has rounded text for the typeset table, and full values for the CSV."""
+"""Lays out a table from its columns. Each has rounded text for typesetting, and full values for the CSV file."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -65,7 +65,13 @@ def of_part(part: Callable[[Any], object], column: TableColumn) -> TableColumn:
 
 
 def make_table(
-    section: Section, kind: str, *about: str, title: str, caption: str, columns: Sequence[TableColumn], rows: Sequence[Any]
+    section: Section,
+    kind: str,
+    *about: str,
+    title: str,
+    caption: str,
+    columns: Sequence[TableColumn],
+    rows: Sequence[Any],
 ) -> ExportedTable:
     """Simulated data is marked in the CSV file too, since that may be passed on alone."""
     name, marks = section.record.name, ["simulated"] * section.simulated

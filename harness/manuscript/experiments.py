@@ -27,7 +27,9 @@ def on_experiments(section: Section, see: Pointers) -> list[list[str | Statement
 
 def _permutations(section: Section, see: Pointers) -> Iterator[Statement]:
     tests = section.standings.permutations
-    first = {test.target: test.metric for test in sorted(tests, key=lambda one: -list(section.metrics).index(one.metric))}
+    first = {
+        test.target: test.metric for test in sorted(tests, key=lambda one: -list(section.metrics).index(one.metric))
+    }
     by_model = defaultdict[str, list[PermutationTest]](list)
     for test in (test for test in tests if first[test.target] == test.metric):
         by_model[test.model].append(test)
@@ -35,9 +37,14 @@ def _permutations(section: Section, see: Pointers) -> Iterator[Statement]:
     for model, own in by_model.items():
         above = [test for test in own if permutation_answer(test).words == "above chance"]
         if len(own) > _MAX_LISTED:
-            text = f"{model} predicted {len(above):,} of {counted(len(own), 'target')} better than chance, after correction"
+            text = (
+                f"{model} predicted {len(above):,} of {counted(len(own), 'target')} better than chance, "
+                f"after correction"
+            )
         else:
-            found, others = ([_with_p(one, len(own) > 1) for one in own if (one in above) == side] for side in (True, False))
+            found, others = (
+                [_with_p(one, len(own) > 1) for one in own if (one in above) == side] for side in (True, False)
+            )
             clauses = [f"predicted {joined(found)} better than chance"] * bool(found)
             clauses += [f"could not be told from chance on {joined(others)}"] * bool(others)
             text = f"{model} {', but '.join(clauses)}"
@@ -53,7 +60,8 @@ def _searches(section: Section, see: Pointers) -> Iterator[Statement]:
     for effort in [one for one in section.standings.tuning if one.test is not None][:_MAX_LISTED]:
         validation, test = (amount(section, effort.metric, value) for value in (effort.validation, effort.test))
         yield Statement(
-            f"The options that the search chose for {effort.model} gave {symbol(section, effort.metric)} = {validation} "
+            f"The options that the search chose for {effort.model} gave {symbol(section, effort.metric)} "
+            f"= {validation} "
             f"in validation, and {test} on the test subjects",
             see=see("searches"),
         )
@@ -71,9 +79,12 @@ def _curves(section: Section, see: Pointers) -> Iterator[Statement]:
         sizes = sorted({point.size for points in by_model.values() for point in points})
         whole = [own for entry in ranking.entries if len(own := by_model[entry.model]) == len(sizes) > 1]
         if changes := [f"from {centre(section, a)} to {centre(section, b)} for {a.model}" for a, *_, b in whole]:
-            subject = f"the {symbol(section, ranking.metric)} for {target_name(section, ranking.target, ranking.metric)}"
+            subject = (
+                f"the {symbol(section, ranking.metric)} for {target_name(section, ranking.target, ranking.metric)}"
+            )
             yield Statement(
-                f"Between {sizes[0]:,} and {sizes[-1]:,} training subjects, {subject} went {joined(changes[:_MAX_LISTED])}",
+                f"Between {sizes[0]:,} and {sizes[-1]:,} training subjects, {subject} went "
+                f"{joined(changes[:_MAX_LISTED])}",
                 see=see("learning-curves", "learning-curve"),
             )
 
@@ -83,12 +94,17 @@ def _subgroups(section: Section, see: Pointers) -> Iterator[str | Statement]:
     for levels in compared[: 2 * _MAX_LISTED]:
         first, p = levels[0], p_of(levels)
         low, high = (pick(levels, key=lambda row: row.value) for pick in (min, max))
-        subject = f"The {symbol(section, first.metric)} of {first.model} for {target_name(section, first.target, first.metric)}"
+        subject = (
+            f"The {symbol(section, first.metric)} of {first.model} for "
+            f"{target_name(section, first.target, first.metric)}"
+        )
         verdict = "was not tested" if p is None else "differed" if p < LEVEL else "did not differ significantly"
         values = " to ".join(f"{centre(section, row)} for {row.level}" for row in (low, high))
         aside = "; ".join([values, *[stated("uncorrected p", p)] * (p is not None)])
         if len(levels) > 1:
-            yield Statement(f"{subject} {verdict} between the levels of {first.column}", aside, see("subgroup-scores", "subgroups"))
+            yield Statement(
+                f"{subject} {verdict} between the levels of {first.column}", aside, see("subgroup-scores", "subgroups")
+            )
     if len(compared) > 2 * _MAX_LISTED:
         yield f"The table has {counted(len(compared) - 2 * _MAX_LISTED, 'further such comparison')}."
 
@@ -98,13 +114,18 @@ def _patterns(section: Section, see: Pointers) -> Iterator[str | Statement]:
     shown = [pattern for pattern in patterns if pattern.above_chance]
     for pattern in shown[:MAX_FIGURES]:
         figures = see("pattern", "brain", "networks", "regions", about=(pattern.model, pattern.name))
-        text = f"In the edge pattern of {pattern.model} for {pattern.name}, a positive value points to {sign_words(pattern)}"
+        text = (
+            f"In the edge pattern of {pattern.model} for {pattern.name}, a positive value points to "
+            f"{sign_words(pattern)}"
+        )
         yield Statement(text, see=figures)
         yield from _parts(section, pattern, see)
     if len(shown) > MAX_FIGURES:
         yield f"We do not show {counted(len(shown) - MAX_FIGURES, 'further pattern')}."
     if hidden := [f"{one.name} by {one.model}" for one in patterns if not one.above_chance]:
-        yield f"We show no pattern for {joined(hidden, _MAX_LISTED)}, where prediction was not shown to be above chance."
+        yield (
+            f"We show no pattern for {joined(hidden, _MAX_LISTED)}, where prediction was not shown to be above chance."
+        )
 
 
 def _parts(section: Section, pattern: PatternRecord, see: Pointers) -> Iterator[Statement]:
@@ -117,9 +138,17 @@ def _parts(section: Section, pattern: PatternRecord, see: Pointers) -> Iterator[
         tested = [row for row in rows if (row.model, row.target) == (pattern.model, pattern.name) and row.q is not None]
         found = sorted((row for row in tested if row.found), key=lambda row: -abs(row.value))
         if found:
-            largest = joined([f"{_place(row)} ({'positive' if row.value > 0 else 'negative'}, {stated('q', row.q)})" for row in found[:3]])
+            largest = joined(
+                [
+                    f"{_place(row)} ({'positive' if row.value > 0 else 'negative'}, {stated('q', row.q)})"
+                    for row in found[:3]
+                ]
+            )
             which = "most of all for" if len(found) > 3 else "namely"
-            text = f"Its mean stood out from permuted targets for {len(found):,} of {len(tested):,} {noun}, {which} {largest}"
+            text = (
+                f"Its mean stood out from permuted targets for {len(found):,} of {len(tested):,} {noun}, "
+                f"{which} {largest}"
+            )
             yield Statement(text, see=see(kind))
         elif tested:
             yield Statement(f"Its mean stood out from permuted targets for none of the {len(tested):,} {noun}")
@@ -128,4 +157,8 @@ def _parts(section: Section, pattern: PatternRecord, see: Pointers) -> Iterator[
 def _place(row: NetworkPair | RegionStrength) -> str:
     if isinstance(row, RegionStrength):
         return row.region
-    return f"the edges within {row.network_a}" if row.network_a == row.network_b else f"{row.network_a} with {row.network_b}"
+    return (
+        f"the edges within {row.network_a}"
+        if row.network_a == row.network_b
+        else f"{row.network_a} with {row.network_b}"
+    )

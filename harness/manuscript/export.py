@@ -58,7 +58,8 @@ def export_board(board: Leaderboard, patterns: pa.Table, out: Path, warn: Warn) 
     texts, warnings = latex_files(manuscript, bibliography), []
     if foreign := foreign_characters(texts.values()):
         warnings.append(
-            f"pdfLaTeX has no font for {' '.join(foreign[:20])}, and manuscript.tex shows their codes instead. Use XeLaTeX "
+            f"pdfLaTeX has no font for {' '.join(foreign[:20])}, and manuscript.tex shows their codes "
+            f"instead. Use XeLaTeX "
             "or LuaLaTeX with a font that has them, and check that the figures show them."
         )
     texts |= markdown_files(manuscript, bibliography) | {"checklist.md": checklist(sections, warnings)}
@@ -90,7 +91,9 @@ def _told_apart(exhibits: Iterable[Exhibit], several: bool) -> Iterator[Exhibit]
     for one in exhibits:
         stem = next(name for name in chain([one.stem], (f"{one.stem}-{n}" for n in count(2))) if name not in taken)
         taken.add(stem)
-        yield replace(one, stem=stem, title=one.title + f" (benchmark {one.benchmark})" * bool(several and one.benchmark))
+        yield replace(
+            one, stem=stem, title=one.title + f" (benchmark {one.benchmark})" * bool(several and one.benchmark)
+        )
 
 
 def _as_csv(table: ExportedTable) -> str:

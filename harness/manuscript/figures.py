@@ -14,7 +14,9 @@ DPI = 300
 
 def figures_of(board: Leaderboard, patterns: pa.Table) -> Iterator[ExportedFigure]:
     for stem, one in all_figures(board, patterns).items():
-        yield ExportedFigure(stem, one.benchmark, one.kind, one.about, one.title, one.caption, one.width > COLUMN, _draw(one))
+        yield ExportedFigure(
+            stem, one.benchmark, one.kind, one.about, one.title, one.caption, one.width > COLUMN, _draw(one)
+        )
 
 
 def _draw(figure: Figure) -> dict[str, bytes]:
@@ -24,4 +26,8 @@ def _draw(figure: Figure) -> dict[str, bytes]:
     svg = vl_convert.vegalite_to_svg(figure.spec, allowed_base_urls=[])
     tag, rest = svg.split(">", 1)
     sized = re.sub(r' (width|height)="([\d.]+)"', r' \1="\2pt"', tag)
-    return {"pdf": vl_convert.svg_to_pdf(svg), "svg": f"{sized}>{rest}".encode(), "png": vl_convert.svg_to_png(svg, ppi=DPI)}
+    return {
+        "pdf": vl_convert.svg_to_pdf(svg),
+        "svg": f"{sized}>{rest}".encode(),
+        "png": vl_convert.svg_to_png(svg, ppi=DPI),
+    }

@@ -139,7 +139,9 @@ def _label_limit(table: ExportedTable) -> int:
     """The most characters that a column of names may have in one line, for the table to fit across the page."""
     widths = _widths(table)
     names, room = widths[: table.labels], _CHARACTERS_IN_A_ROW - sum(widths[table.labels :]) - 2 * len(widths)
-    fitting = (limit for limit in range(max(names), _NARROWEST_LABEL, -1) if sum(min(limit, one) for one in names) <= room)
+    fitting = (
+        limit for limit in range(max(names), _NARROWEST_LABEL, -1) if sum(min(limit, one) for one in names) <= room
+    )
     return next(fitting, _NARROWEST_LABEL)
 
 
@@ -152,9 +154,24 @@ def _table(table: ExportedTable) -> str:
     head, size = [r"\toprule", header, r"\midrule"], r"\footnotesize\setlength{\tabcolsep}{4pt}"
     if _is_long(table):
         start = [f"{{{size}", rf"\begin{{longtable}}{{{layout}}}", _caption(table) + r"\\"]
-        lines = [*start, *head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot", *rows, r"\end{longtable}}"]
+        lines = [
+            *start,
+            *head,
+            r"\endfirsthead",
+            *head,
+            r"\endhead",
+            r"\bottomrule",
+            r"\endfoot",
+            *rows,
+            r"\end{longtable}}",
+        ]
     else:
-        start = [r"\begin{table*}[tp]", _caption(table), r"\smallskip\centering" + size, rf"\begin{{tabular}}{{{layout}}}"]
+        start = [
+            r"\begin{table*}[tp]",
+            _caption(table),
+            r"\smallskip\centering" + size,
+            rf"\begin{{tabular}}{{{layout}}}",
+        ]
         lines = [*start, *head, *rows, r"\bottomrule", r"\end{tabular}", r"\end{table*}"]
     return "\n".join([*lines, ""])
 

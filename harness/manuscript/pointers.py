@@ -13,7 +13,11 @@ class Pointers:
 
     def __call__(self, *kinds: str, about: tuple[str, ...] = ()) -> list[Exhibit]:
         """Those of these kinds whose names agree with `about`, as far as both go."""
-        found = [one for one in self._left.values() if one.kind in kinds and one.about[: len(about)] == about[: len(one.about)]]
+        found = [
+            one
+            for one in self._left.values()
+            if one.kind in kinds and one.about[: len(about)] == about[: len(one.about)]
+        ]
         return [self._left.pop(one.stem) for one in found]
 
     def remaining(self) -> list[Exhibit]:

@@ -73,7 +73,9 @@ def _listed(section: Section, rows: Sequence[Comparison]) -> str:
 
 
 def _against_baseline(section: Section, compared: Sequence[Comparison], see: Sequence[Exhibit]) -> Iterator[Statement]:
-    baseline = f"the baseline, {section.standings.baseline}," if compared and _leads(section, compared[0]) else "the baseline"
+    baseline = (
+        f"the baseline, {section.standings.baseline}," if compared and _leads(section, compared[0]) else "the baseline"
+    )
     for outcome, words in (
         ("better", "Scores were significantly better than that of {} for {}"),
         ("worse", "Scores were significantly worse than that of {} for {}"),
@@ -113,7 +115,9 @@ def _lead(section: Section, ranking: Ranking, see: Sequence[Exhibit]) -> Iterato
     q = {row.baseline: row.q for row in _pairs(section, ranking) if row.model == lead.leader and row.q is not None}
     start = f"After Holm’s correction over all pairs of models, {lead.leader}"
     if lead.status == "clear":
-        yield Statement(f"{start} was better than every other model", stated("largest adjusted p", max(q.values())), see)
+        yield Statement(
+            f"{start} was better than every other model", stated("largest adjusted p", max(q.values())), see
+        )
         return
     clauses = [f"was better than {joined(lead.beaten)}"] * bool(lead.beaten)
     clauses += [f"could not be distinguished from {_either(lead.contenders)}"] * bool(lead.contenders)
@@ -144,8 +148,14 @@ def _stacks(section: Section, ranking: Ranking) -> Iterator[Statement]:
                 turned = row if row.model == stack.name else _reversed(row)
                 found.append(f"{member} ({_difference(section, turned, 'adjusted p')})")
         if found and len(found) <= _MAX_DETAILED:
-            gained = [one for one in stack.members if (row := pairs.get(frozenset((stack.name, one)))) and row.differs and row.model == stack.name]
-            verdict = f"was significantly better than {joined(gained)}" if gained else "was not significantly better than any"
+            gained = [
+                one
+                for one in stack.members
+                if (row := pairs.get(frozenset((stack.name, one)))) and row.differs and row.model == stack.name
+            ]
+            verdict = (
+                f"was significantly better than {joined(gained)}" if gained else "was not significantly better than any"
+            )
             yield Statement(f"Against its members {joined(found)}, the combination {stack.name} {verdict}")
 
 
@@ -161,8 +171,12 @@ def _by_target(section: Section, see: Pointers) -> Iterator[str | Statement]:
             wins = Counter(entry.model for ranking in rankings for entry in ranking.entries if entry.rank == 1)
             places = joined([f"{model} for {times:,}" for model, times in wins.most_common()])
             yield f"Over all {counted(len(rankings), 'target')}, the best {name} was that of {places}."
-        rows = [row for row in section.standings.comparisons if row.metric == metric and row.target != MEAN and row.test]
-        if len(targets := {row.target for row in rows}) > 1 and (len(rankings) > 1) <= (rankings[-1] not in section.rankings):
+        rows = [
+            row for row in section.standings.comparisons if row.metric == metric and row.target != MEAN and row.test
+        ]
+        if len(targets := {row.target for row in rows}) > 1 and (len(rankings) > 1) <= (
+            rankings[-1] not in section.rankings
+        ):
             clauses = _tally(rows)
             text = f"Of the {counted(len(targets), 'target')}, each compared with the baseline by {name}, {clauses}"
             yield Statement(text, see=see("target-differences", "by-target", about=(metric,)))
@@ -171,7 +185,10 @@ def _by_target(section: Section, see: Pointers) -> Iterator[str | Statement]:
 def _tally(rows: Sequence[Comparison]) -> str:
     counts = Counter((row.model, row.outcome) for row in rows if row.differs)
     models = list(dict.fromkeys(row.model for row in rows))
-    ways = {model: [f"{way} on {counts[model, way]:,}" for way in ("better", "worse") if counts[model, way]] for model in models}
+    ways = {
+        model: [f"{way} on {counts[model, way]:,}" for way in ("better", "worse") if counts[model, way]]
+        for model in models
+    }
     clauses = [f"{model} was {joined(own)}" for model, own in ways.items() if own]
     if alike := [model for model, own in ways.items() if not own]:
         clauses.append(f"{joined(alike)} differed significantly on none")

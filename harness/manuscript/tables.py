@@ -72,7 +72,8 @@ def _pairs(section: Section, ranking: Ranking) -> Iterator[ExportedTable]:
             ranking.target,
             ranking.metric,
             title=f"Pairs of models, compared by {metric} on {subject}",
-            caption=f"A difference is the first model’s {metric} minus the second’s. The p values have Holm’s correction "
+            caption=f"A difference is the first model’s {metric} minus the second’s. The p values have "
+            f"Holm’s correction "
             f"over all pairs, and the intervals have none.{_margin(section, ranking.metric)}",
             columns=[_MODEL, label("Against", "baseline"), *_tests(section, rows, "Holm p"), _VERDICT],
             rows=rows,
@@ -183,7 +184,8 @@ def _subgroups(section: Section) -> Iterator[ExportedTable]:
         section,
         "subgroup-scores",
         title="Scores of the first-ranked model, by subgroup",
-        caption="n is the number of test subjects. p tests whether a variable’s levels differ, and is not corrected for "
+        caption="n is the number of test subjects. p tests whether a variable’s levels differ, and is "
+        "not corrected for "
         "the number of tests.",
         columns=[
             *(_TARGET, _MODEL, _metric(section), label("Variable", "column"), label("Level", "level")),
@@ -211,7 +213,12 @@ def _patterns(section: Section) -> Iterator[ExportedTable]:
     shown = {(pattern.model, pattern.name) for pattern in standings.patterns if pattern.above_chance}
     mean = measure("Mean", "value", lambda value: typeset(number(value, signed=True)))
     for kind, part, places, rows in (
-        ("network-pairs", "pairs of networks", [label("Network", "network_a"), label("With", "network_b")], standings.networks),
+        (
+            "network-pairs",
+            "pairs of networks",
+            [label("Network", "network_a"), label("With", "network_b")],
+            standings.networks,
+        ),
         ("region-means", "regions", [label("Region", "region")], standings.regions),
     ):
         yield make_table(

@@ -33,7 +33,9 @@ def test_each_figure_is_a_column_or_a_page_wide_in_three_formats_and_says_that_i
         svg = ElementTree.parse(file).getroot()
         points = float(svg.get("width").removesuffix("pt"))
         assert svg.get("width").endswith("pt") and 250 <= points <= 520, file.name
-        assert "Simulated data" in "".join(svg.itertext()) and "simulated" in file.with_suffix(".tex").read_text("utf-8")
+        assert "Simulated data" in "".join(svg.itertext()) and "simulated" in file.with_suffix(".tex").read_text(
+            "utf-8"
+        )
         with Image.open(file.with_suffix(".png")) as image:
             assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
             assert image.width == pytest.approx(points / 72 * 300, abs=2)
@@ -47,7 +49,12 @@ def test_the_methods_cover_every_experiment_once(everything):
         *("These data are simulated", "stacked linear combination", "projection to the tangent space"),
         *("2 trials of random search", "searched threshold among 0.01, 0.1, 0.5", "39 permutations"),
         *("nested subsets of 40 and 80", "each level of sex", "margin of 0.1 in r", "Holm’s correction"),
-        *("covariance of each edge", "Steiger’s test", "corrected resampled t test", "controlled the false discovery rate at 5% over models"),
+        *(
+            "covariance of each edge",
+            "Steiger’s test",
+            "corrected resampled t test",
+            "controlled the false discovery rate at 5% over models",
+        ),
     ):
         assert methods.count(words) == 1, words
     assert "two-sided p below" not in methods

@@ -19,7 +19,9 @@ from harness.manuscript.latex_text import escape
 
 MODEL, OTHER, TARGET = r"[a]&b_%#$^~{\input{x}", "=1+<b>*é*</b> λ 脑 мозг", "(iq)--“ß” | `q`"
 LONG = "a_very_long_name_" * 5
-WORK = harness.Reference([r"O'Neil and {Sons}, Zoë \x", "王, 伟", "others"], 2020, r"50% of } @misc{ & $x_1$", "J. #1", doi="10.1/a_b<1>")
+WORK = harness.Reference(
+    [r"O'Neil and {Sons}, Zoë \x", "王, 伟", "others"], 2020, r"50% of } @misc{ & $x_1$", "J. #1", doi="10.1/a_b<1>"
+)
 
 
 class First(harness.Predictor):
@@ -66,7 +68,11 @@ def test_names_stay_text_in_markdown_svg_csv_and_file_names(folder):
     svg = ElementTree.parse(scores).getroot()
     assert "=1+<b>" in "".join(svg.itertext()) and not any(one.tag.endswith("}b") for one in svg.iter())
     [ranking] = (folder / "tables").glob("*-ranking-*.csv")
-    assert {row["model"] for row in csv.DictReader(ranking.read_text("utf-8").splitlines())} == {MODEL, f"'{OTHER}", LONG}
+    assert {row["model"] for row in csv.DictReader(ranking.read_text("utf-8").splitlines())} == {
+        MODEL,
+        f"'{OTHER}",
+        LONG,
+    }
     assert all(re.fullmatch(r"[a-z0-9-]+\.[a-z]+", file.name) for file in folder.glob("*/*"))
 
 

@@ -55,9 +55,13 @@ class Reader:
 
     def scores_and_tests(self):
         folder, keys = self.folder, self.keys
-        for claim in self.claims(rf"(?P<model>{MODEL})(?: ranked first, with|, reached) r = (?P<value>{NUMBER}) \({INTERVAL}"):
+        for claim in self.claims(
+            rf"(?P<model>{MODEL})(?: ranked first, with|, reached) r = (?P<value>{NUMBER}) \({INTERVAL}"
+        ):
             self.check(claim, row(folder, "scores", model=claim["model"], **keys))
-            assert "first" not in claim[0].removeprefix(claim["model"]) or agrees(claim["value"], rows(folder, "scores", **keys).value.max())
+            assert "first" not in claim[0].removeprefix(claim["model"]) or agrees(
+                claim["value"], rows(folder, "scores", **keys).value.max()
+            )
         difference = rf"(?P<model>{MODEL}) \(difference (?P<difference>{NUMBER}), {INTERVAL}"
         for sentence in re.findall(r"(?:Scores were|We found no).*?\)\.", self.text):
             for claim in re.finditer(difference, sentence):
@@ -68,7 +72,7 @@ class Reader:
             self.check(claim, row(folder, "comparisons", model=claim["model"], **keys))
         for claim in self.claims(rf"{difference}, adjusted p (?P<q>[=<] {NUMBER})"):
             self.check(claim, self.pair("added", claim["model"]))
-        for claim in self.claims(rf"Within a margin of 0\.1 in r.*?baseline"):
+        for claim in self.claims(r"Within a margin of 0\.1 in r.*?baseline"):
             stated = dict(re.findall(rf"({MODEL}) \(q ([=<] {NUMBER})", claim[0]))
             q = rows(folder, "comparisons", **keys).set_index("model").q_equivalent
             assert stated.keys() == set(q.index[q < 0.05]) and all(agrees(stated[one], q[one]) for one in stated)
@@ -87,7 +91,9 @@ class Reader:
     def targets_and_experiments(self):
         folder, benchmark = self.folder, self.benchmark
         for claim in self.claims(r"Of the 2 targets, each compared.*?(?= \(|\.)"):
-            found = rows(folder, "comparisons", benchmark=benchmark, metric="r").query("target != '(mean)' and q < 0.05")
+            found = rows(folder, "comparisons", benchmark=benchmark, metric="r").query(
+                "target != '(mean)' and q < 0.05"
+            )
             stated = re.findall(rf"({MODEL}) was better on (\d)", claim[0])
             assert {model: int(count) for model, count in stated} == found.model.value_counts().to_dict()
         for claim in self.claims(rf"(?P<model>{MODEL}) predicted score_1 \(p (?P<p_family>[=<] {NUMBER})\) better"):
@@ -99,9 +105,16 @@ class Reader:
             values = rows(folder, "curves", model=claim["model"], **self.keys).set_index("size").value
             self.check(claim, {"first": values[40], "last": values[80]})
         self.claims("Between 40 and 80 training")
-        levels = rf"\((?P<one>{NUMBER}) for (?P<a>\w+) to (?P<other>{NUMBER}) for (?P<b>\w+); uncorrected p (?P<p>[=<] {NUMBER})"
-        for claim in self.claims(rf"The (?P<metric>\w+) of (?P<model>{MODEL}) for score_1 (?P<verdict>did not)?.*? sex {levels}"):
-            found = rows(folder, "subgroups", **self.keys | {"metric": SYMBOLS[claim["metric"]], "model": claim["model"]})
+        levels = (
+            rf"\((?P<one>{NUMBER}) for (?P<a>\w+) to (?P<other>{NUMBER}) for (?P<b>\w+); uncorrected p "
+            rf"(?P<p>[=<] {NUMBER})"
+        )
+        for claim in self.claims(
+            rf"The (?P<metric>\w+) of (?P<model>{MODEL}) for score_1 (?P<verdict>did not)?.*? sex {levels}"
+        ):
+            found = rows(
+                folder, "subgroups", **self.keys | {"metric": SYMBOLS[claim["metric"]], "model": claim["model"]}
+            )
             values, p = found.set_index("level").value, found.p.iloc[0]
             self.check(claim, {"one": values[claim["a"]], "other": values[claim["b"]], "p": p})
             assert bool(claim["verdict"]) == (p >= 0.05)
@@ -136,7 +149,19 @@ SOURCES = {
     "all-pairs": "pairs", "target-differences": "comparisons", "permutations": "permutations",
     "subgroup-scores": "subgroups", "learning-curves": "curves", "network-pairs": "networks", "region-means": "regions",
 }  # fmt: skip
-KEYS = {"benchmark", "model", "baseline", "target", "metric", "column", "level", "size", "region", "network_a", "network_b"}
+KEYS = {
+    "benchmark",
+    "model",
+    "baseline",
+    "target",
+    "metric",
+    "column",
+    "level",
+    "size",
+    "region",
+    "network_a",
+    "network_b",
+}
 
 
 def expected_numbers(folder, stem, exported):
@@ -147,7 +172,9 @@ def expected_numbers(folder, stem, exported):
         boards = json.loads((folder / "leaderboard" / "leaderboard.json").read_bytes())["benchmarks"]
         [standings] = (one for one in boards if one["name"] == exported.benchmark)
         listed = standings["tuning" if kind == "searches" else "selections"]
-        return next(one for one in listed if (one["model"], one.get("option")) == (exported.model, exported.get("option")))
+        return next(
+            one for one in listed if (one["model"], one.get("option")) == (exported.model, exported.get("option"))
+        )
     if kind in ("ranking", "all-pairs"):
         keys["target"] = "(mean)" if "mean" in stem else "score_1"
     if kind in ("ranking", "all-scores"):
@@ -174,7 +201,10 @@ def test_every_number_in_the_tables_is_the_one_in_the_csv_files(everything):
         latex = latex.replace(r"\ensuremath{-}", "−").replace(r"\textless{}", "<").replace("{--}", "–")
         assert set(frame.data) == {"simulated"}
         for (_, exported), line in zip(frame.iterrows(), latex.splitlines(), strict=True):
-            numbers, expected = exported[frame.select_dtypes("number").columns].dropna(), expected_numbers(everything, file.stem, exported)
+            numbers, expected = (
+                exported[frame.select_dtypes("number").columns].dropna(),
+                expected_numbers(everything, file.stem, exported),
+            )
             assert dict(numbers) == pytest.approx({name: expected[name] for name in numbers.index}), file.name
             cells = re.sub(r"[{}\\]", "", line).strip().split(" & ")
             assert f"| {' | '.join(cells)} |" in markdown and exported.model in cells
