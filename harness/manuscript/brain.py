@@ -124,6 +124,9 @@ def _plot(
         alpha=0.4,
     )
     display.annotate(size=FONT_SIZE)
+    for side, (name, across) in {"l": ("L", 0.06), "r": ("R", 0.94)}.items():
+        axes = display.axes[side].ax
+        axes.text(across, 0.9, name, transform=axes.transAxes, ha="center")
     bar = figure.colorbar(
         ScalarMappable(Normalize(-limit, limit), colours),
         figure.add_axes((0.06, 0.155, 0.36, 0.035)),

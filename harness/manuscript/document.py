@@ -53,7 +53,14 @@ class Statement:
     see: Sequence[Exhibit] = ()
 
     def written(self, escape: Callable[[str], str], pointer: Callable[[Exhibit], str]) -> str:
-        inside = "; ".join(filter(None, [escape(self.aside), *map(pointer, self.see)]))
+        """`pointer` gives an exhibit's number."""
+        pointers = []
+        for noun, kind in ("Table", ExportedTable), ("Figure", ExportedFigure):
+            if numbers := [pointer(one) for one in self.see if isinstance(one, kind)]:
+                # An exhibit is mentioned once, so those of one statement have consecutive numbers.
+                which = f"{numbers[0]} to {numbers[-1]}" if len(numbers) > 2 else " and ".join(numbers)
+                pointers.append(f"{noun}{'s' * (len(numbers) > 1)} {which}")
+        inside = "; ".join(filter(None, [escape(self.aside), *pointers]))
         return f"{escape(self.text)} ({inside})." if inside else f"{escape(self.text)}."
 
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..leaderboard.answers import permutation_answer, stated
-from ..leaderboard.board import LEVEL, CurvePoint, NetworkPair, PatternRecord, PermutationTest, RegionStrength
+from ..leaderboard.board import LEVEL, MEAN, CurvePoint, NetworkPair, PatternRecord, PermutationTest, RegionStrength
 from ..leaderboard.numbers import counted, joined
 from ..leaderboard.outline import sign_words
 from ..leaderboard.section import MAX_FIGURES, Section
 from ..leaderboard.subgroup_summary import leading_levels, p_of
 from .document import Statement
 from .pointers import Pointers
-from .wording import amount, centre, symbol, target_name
+from .wording import amount, centre, target_name
 
 _MAX_LISTED = 4
 
@@ -26,7 +26,7 @@ def on_experiments(section: Section, see: Pointers) -> list[list[str | Statement
 
 
 def _permutations(section: Section, see: Pointers) -> Iterator[Statement]:
-    tests = section.standings.permutations
+    tests = [test for test in section.standings.permutations if test.target != MEAN]
     first = {
         test.target: test.metric for test in sorted(tests, key=lambda one: -list(section.metrics).index(one.metric))
     }
@@ -36,37 +36,39 @@ def _permutations(section: Section, see: Pointers) -> Iterator[Statement]:
     start = "In the permutation test, "
     for model, own in by_model.items():
         above = [test for test in own if permutation_answer(test).words == "above chance"]
+        aside = ""
         if len(own) > _MAX_LISTED:
             text = (
                 f"{model} predicted {len(above):,} of {counted(len(own), 'target')} better than chance, "
                 f"after correction"
             )
+        elif len(own) == 1:
+            words = "predicted {} better than chance" if above else "could not be told from chance on {}"
+            text, aside = f"{model} {words.format(own[0].target)}", stated("p", own[0].p_family)
         else:
-            found, others = (
-                [_with_p(one, len(own) > 1) for one in own if (one in above) == side] for side in (True, False)
-            )
+            found, others = ([_with_p(one) for one in own if (one in above) == side] for side in (True, False))
             clauses = [f"predicted {joined(found)} better than chance"] * bool(found)
             clauses += [f"could not be told from chance on {joined(others)}"] * bool(others)
             text = f"{model} {', but '.join(clauses)}"
-        yield Statement(start + text, see=see("permutations"))
+        yield Statement(start + text, aside, see("permutations"))
         start = "In the same test, "
 
 
-def _with_p(test: PermutationTest, corrected: bool) -> str:
-    return f"{test.target} ({stated('corrected p' if corrected else 'p', test.p_family)})"
+def _with_p(test: PermutationTest) -> str:
+    return f"{test.target} ({stated('corrected p', test.p_family)})"
 
 
 def _searches(section: Section, see: Pointers) -> Iterator[Statement]:
     for effort in [one for one in section.standings.tuning if one.test is not None][:_MAX_LISTED]:
         validation, test = (amount(section, effort.metric, value) for value in (effort.validation, effort.test))
         yield Statement(
-            f"The options that the search chose for {effort.model} gave {symbol(section, effort.metric)} "
+            f"The options that the search chose for {effort.model} gave {section.symbol(effort.metric)} "
             f"= {validation} "
             f"in validation, and {test} on the test subjects",
             see=see("searches"),
         )
-    if at_edge := [f"{one.option} of {one.model}" for one in section.standings.selections if one.at_edge]:
-        text = f"Some choices of {joined(at_edge)} lay at an end of the range that was searched"
+    if at_edge := [f"{one.option} ({one.model})" for one in section.standings.selections if one.at_edge]:
+        text = f"Some chosen values of {joined(at_edge)} lay at an end of the range that was searched"
         yield Statement(text, see=see("chosen-values"))
 
 
@@ -79,9 +81,7 @@ def _curves(section: Section, see: Pointers) -> Iterator[Statement]:
         sizes = sorted({point.size for points in by_model.values() for point in points})
         whole = [own for entry in ranking.entries if len(own := by_model[entry.model]) == len(sizes) > 1]
         if changes := [f"from {centre(section, a)} to {centre(section, b)} for {a.model}" for a, *_, b in whole]:
-            subject = (
-                f"the {symbol(section, ranking.metric)} for {target_name(section, ranking.target, ranking.metric)}"
-            )
+            subject = f"the {section.symbol(ranking.metric)} for {target_name(section, ranking.target, ranking.metric)}"
             yield Statement(
                 f"Between {sizes[0]:,} and {sizes[-1]:,} training subjects, {subject} went "
                 f"{joined(changes[:_MAX_LISTED])}",
@@ -94,16 +94,16 @@ def _subgroups(section: Section, see: Pointers) -> Iterator[str | Statement]:
     for levels in compared[: 2 * _MAX_LISTED]:
         first, p = levels[0], p_of(levels)
         low, high = (pick(levels, key=lambda row: row.value) for pick in (min, max))
-        subject = (
-            f"The {symbol(section, first.metric)} of {first.model} for "
-            f"{target_name(section, first.target, first.metric)}"
-        )
+        target = target_name(section, first.target, first.metric)
+        subject = f"For {target}, the {section.symbol(first.metric)} of {first.model}"
         verdict = "was not tested" if p is None else "differed" if p < LEVEL else "did not differ significantly"
         values = " to ".join(f"{centre(section, row)} for {row.level}" for row in (low, high))
         aside = "; ".join([values, *[stated("uncorrected p", p)] * (p is not None)])
         if len(levels) > 1:
             yield Statement(
-                f"{subject} {verdict} between the levels of {first.column}", aside, see("subgroup-scores", "subgroups")
+                f"{subject} {verdict} between the levels of {first.column}",
+                aside,
+                see("subgroup-scores", "subgroups", about=(first.target, first.metric, first.column)),
             )
     if len(compared) > 2 * _MAX_LISTED:
         yield f"The table has {counted(len(compared) - 2 * _MAX_LISTED, 'further such comparison')}."
@@ -134,24 +134,23 @@ def _parts(section: Section, pattern: PatternRecord, see: Pointers) -> Iterator[
         ("pairs of networks", "network-pairs", standings.networks),
         ("regions", "region-means", standings.regions),
     ]
+    clauses, tables = [], []
     for noun, kind, rows in parts:
         tested = [row for row in rows if (row.model, row.target) == (pattern.model, pattern.name) and row.q is not None]
-        found = sorted((row for row in tested if row.found), key=lambda row: -abs(row.value))
-        if found:
+        if found := sorted((row for row in tested if row.found), key=lambda row: -abs(row.value)):
             largest = joined(
                 [
                     f"{_place(row)} ({'positive' if row.value > 0 else 'negative'}, {stated('q', row.q)})"
                     for row in found[:3]
                 ]
             )
-            which = "most of all for" if len(found) > 3 else "namely"
-            text = (
-                f"Its mean stood out from permuted targets for {len(found):,} of {len(tested):,} {noun}, "
-                f"{which} {largest}"
-            )
-            yield Statement(text, see=see(kind))
+            which = "the largest being" if len(found) > 3 else "namely"
+            clauses.append(f"for {len(found):,} of {len(tested):,} {noun}, {which} {largest}")
+            tables += see(kind)
         elif tested:
-            yield Statement(f"Its mean stood out from permuted targets for none of the {len(tested):,} {noun}")
+            clauses.append(f"for none of the {len(tested):,} {noun}")
+    if clauses:
+        yield Statement(f"Its mean stood out from permuted targets {'; and '.join(clauses)}", see=tables)
 
 
 def _place(row: NetworkPair | RegionStrength) -> str:

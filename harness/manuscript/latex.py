@@ -12,12 +12,14 @@ from .document import Exhibit, ExportedFigure, ExportedTable, Manuscript, Prose
 from .latex_text import escape
 
 _MAX_ROWS_ON_A_PAGE = 40
-_CHARACTERS_IN_A_ROW = 125
+_CHARACTERS_IN_A_ROW = 120
 """About as many as fit across the page, at the tables' size of type and with the space between columns."""
 _NARROWEST_LABEL = 9
+_MOST_FLOATS = 40
 
 _DOCUMENT = r"""% Compile with: pdflatex manuscript; bibtex manuscript; pdflatex manuscript; pdflatex manuscript
 \documentclass[10pt,a4paper]{article}
+\ifdefined\pdfminorversion\pdfminorversion=7\fi
 \usepackage[textwidth=184mm,textheight=247mm]{geometry}
 \usepackage{array,booktabs,graphicx,longtable,url}
 \usepackage[round]{natbib}
@@ -51,7 +53,15 @@ def latex_files(manuscript: Manuscript, bibliography: Bibliography) -> dict[str,
         **{f"figures/{figure.stem}.tex": _figure(figure) for figure in manuscript.figures},
     }
     declared = (
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}}}\fi" + "\n"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        + "\n"
         for one in foreign_characters(parts.values())
     )
     document = _DOCUMENT % {
@@ -73,7 +83,9 @@ def _inputs(folder: str, exhibits: Sequence[Exhibit]) -> str:
     lines = []
     for place, one in enumerate(exhibits):
         is_long = isinstance(one, ExportedTable) and _is_long(one)
-        lines += [r"\clearpage"] * (is_long or place % 12 == 11) + [rf"\input{{{folder}/{one.stem}}}"]
+        lines += [r"\clearpage"] * (is_long or place % _MOST_FLOATS == _MOST_FLOATS - 1) + [
+            rf"\input{{{folder}/{one.stem}}}"
+        ]
     return "\n".join(lines)
 
 
@@ -86,12 +98,14 @@ def _section(title: str, paragraphs: Sequence[Prose], bibliography: Bibliography
         blocks += [rf"\subsection{{{_breakable(heading)}}}"] * bool(heading)
         for prose in alike:
             written = partial(with_citations, references=prose.references, plain=_with_spaces, cite=cite)
-            blocks.append("\n".join(prose.written(written, _pointer)))
+            lines = "\n".join(prose.written(written, _pointer))
+            blocks.append(re.sub(r" (?=\\ref\{|= |\\textless\{\} )|(?<= =) |(?<= \\textless\{\}) ", "~", lines))
     return "\n\n".join(blocks) + "\n"
 
 
 def _with_spaces(text: str) -> str:
-    """Escaping trims the spaces that lie beside a citation."""
+    """Escaping trims the spaces that lie beside a citation. Quotation marks around words become curly."""
+    text = re.sub(r'(?<= )"([^"]+)"(?=[ .,;]|$)', r"“\1”", text)
     return " " * text.startswith(" ") + _breakable(text) + " " * (text.endswith(" ") and not text.isspace())
 
 
@@ -101,13 +115,13 @@ def _breakable(text: str, longest: int = 30) -> str:
 
 
 def _pieces(word: str, longest: int) -> list[str]:
-    if len(word) <= longest:
+    if _width(word) <= longest:
         return [word]
     return [piece for part in re.split(r"(?<=[_.\[-])", word) for piece in textwrap.wrap(part, longest // 2)]
 
 
 def _pointer(exhibit: Exhibit) -> str:
-    return rf"{'Table' if isinstance(exhibit, ExportedTable) else 'Figure'}~\ref{{{_label(exhibit)}}}"
+    return rf"\ref{{{_label(exhibit)}}}"
 
 
 def _label(exhibit: Exhibit) -> str:
@@ -127,12 +141,17 @@ def _figure(figure: ExportedFigure) -> str:
 
 def _is_long(table: ExportedTable) -> bool:
     limit = _label_limit(table)
-    lines = sum(max(-(-len(cell) // limit) for cell in row[: table.labels]) for row in table.rows)
+    lines = sum(max(-(-_width(cell) // limit) for cell in row[: table.labels]) for row in table.rows)
     return lines > _MAX_ROWS_ON_A_PAGE
 
 
+def _width(text: str) -> int:
+    """In average characters. One that pdfLaTeX lacks is shown as its code."""
+    return len(text) + sum(map(str.isupper, text)) // 2 + 9 * sum(not one.isascii() for one in escape(text))
+
+
 def _widths(table: ExportedTable) -> list[int]:
-    return [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    return [max(map(_width, column)) for column in zip(table.header, *table.rows, strict=True)]
 
 
 def _label_limit(table: ExportedTable) -> int:

@@ -40,7 +40,7 @@ def _blocks(
                 plain=str,
                 cite=lambda works: "; ".join(dict.fromkeys(map(bibliography.label, works))),
             )
-            yield Paragraph(" ".join(prose.written(labelled, lambda exhibit: names[exhibit.stem])))
+            yield Paragraph(" ".join(prose.written(labelled, lambda exhibit: names[exhibit.stem].split()[-1])))
 
 
 def _caption(exhibit: Exhibit, names: Mapping[str, str]) -> Paragraph:

@@ -11,10 +11,24 @@ from ..leaderboard.section import Section
 from .document import Exhibit, Prose, Statement
 from .experiments import on_experiments
 from .pointers import Pointers
-from .wording import centre, ends, symbol, target_name
+from .wording import centre, ends, target_name
 
 _MAX_DETAILED = 5
 """More models than this with one verdict are only named."""
+_OUTCOMES = {
+    "better": "{} significantly better",
+    "worse": "{} significantly worse",
+    "indistinguishable": "did not differ significantly",
+    "untested": "could not be tested",
+}
+_CONTENTS = {
+    "all-scores": "the scores on every metric",
+    "chosen-values": "the chosen hyperparameters",
+    "cost": "each model’s computing time",
+    "each": "the scores of each model’s variants",
+    "training": "the course of training",
+}
+"""By the kind of a table or figure that no sentence is about."""
 
 
 def results_of(section: Section, exhibits: Sequence[Exhibit], heading: str) -> Iterator[Prose]:
@@ -27,7 +41,9 @@ def results_of(section: Section, exhibits: Sequence[Exhibit], heading: str) -> I
     paragraphs += on_experiments(section, see)
     paragraphs = [sentences for sentences in paragraphs if sentences]
     if others := see.remaining():
-        paragraphs[-1].append(Statement("Further results are given with the tables and figures", see=others))
+        contents = dict.fromkeys(_CONTENTS.get(one.kind, "further details") for one in others)
+        text = f"We also report {joined(sorted(contents, key=lambda words: words not in _CONTENTS.values()))}"
+        paragraphs[max(0, len(section.rankings) - 1)].append(Statement(text, see=others))
     yield from (Prose(heading, sentences) for sentences in paragraphs)
 
 
@@ -47,14 +63,15 @@ def _ranking(section: Section, ranking: Ranking, see: Pointers) -> Iterator[str 
     elif not baseline:
         yield f"The baseline, {section.standings.baseline}, had no score, so no model was compared with it."
     compared = [entry.comparison for entry in ranking.entries if entry.comparison]
-    yield from _against_baseline(section, compared, see("differences", about=about))
+    named = f"the baseline {baseline.model}" if baseline and baseline.rank == 1 else "the baseline"
+    yield from _against_baseline(section, compared, named, see("differences", about=about))
     yield from _equivalence(section, compared, see("equivalence", about=about))
     yield from _lead(section, ranking, see("all-pairs", "pairs", about=about))
     yield from _stacks(section, ranking)
 
 
 def _score(section: Section, score: Score) -> str:
-    return f"{symbol(section, score.metric)} = {centre(section, score)}"
+    return f"{section.symbol(score.metric)} = {centre(section, score)}"
 
 
 def _interval(section: Section, row: Score | Comparison) -> str:
@@ -72,33 +89,22 @@ def _listed(section: Section, rows: Sequence[Comparison]) -> str:
     return joined([f"{row.model} ({_difference(section, row)})" for row in rows])
 
 
-def _against_baseline(section: Section, compared: Sequence[Comparison], see: Sequence[Exhibit]) -> Iterator[Statement]:
-    baseline = (
-        f"the baseline, {section.standings.baseline}," if compared and _leads(section, compared[0]) else "the baseline"
-    )
-    for outcome, words in (
-        ("better", "Scores were significantly better than that of {} for {}"),
-        ("worse", "Scores were significantly worse than that of {} for {}"),
-        ("indistinguishable", "We found no significant difference from {} for {}"),
-        ("untested", "No valid test against {} was available for {}"),
-    ):
+def _against_baseline(
+    section: Section, compared: Sequence[Comparison], baseline: str, see: Sequence[Exhibit]
+) -> Iterator[Statement]:
+    clauses = []
+    for outcome, words in _OUTCOMES.items():
         if rows := [row for row in compared if row.outcome == outcome]:
-            yield Statement(words.format(baseline, _listed(section, rows)))
-            baseline = "the baseline"
-    if see:
-        yield Statement("These differences are also shown with their intervals", see=see)
-
-
-def _leads(section: Section, row: Comparison) -> bool:
-    """Whether the baseline ranks first, so that no sentence has yet said which model it is."""
-    ranking = next(one for one in section.rankings if (one.target, one.metric) == (row.target, row.metric))
-    return any(entry.rank == 1 and entry.outcome == "baseline" for entry in ranking.entries)
+            clauses.append(f"{_listed(section, rows)} {words.format('was' if len(rows) == 1 else 'were')}")
+    if clauses:
+        clauses[-1] = "and " * (len(clauses) > 1) + clauses[-1]
+        yield Statement(f"Compared with {baseline}, {'; '.join(clauses)}", see=see)
 
 
 def _equivalence(section: Section, compared: Sequence[Comparison], see: Sequence[Exhibit]) -> Iterator[Statement]:
     if not (tested := [row for row in compared if row.q_equivalent is not None]):
         return
-    within = f"Within a margin of {tested[0].margin:g} in {symbol(section, tested[0].metric)}"
+    within = f"Within a margin of {tested[0].margin:g} in {section.symbol(tested[0].metric)}"
     if not (found := [f"{row.model} ({stated('q', row.q_equivalent)})" for row in tested if row.equivalent]):
         yield Statement(f"{within}, no model was shown to be equivalent to the baseline", see=see)
     else:
@@ -142,21 +148,19 @@ def _stacks(section: Section, ranking: Ranking) -> Iterator[Statement]:
     """Whether combining models added to each of them."""
     pairs = {frozenset((row.model, row.baseline)): row for row in _pairs(section, ranking)}
     for stack in [model for model in section.record.models if model.members][:_MAX_DETAILED]:
-        found = []
-        for member in stack.members:
-            if row := pairs.get(frozenset((stack.name, member))):
-                turned = row if row.model == stack.name else _reversed(row)
-                found.append(f"{member} ({_difference(section, turned, 'adjusted p')})")
-        if found and len(found) <= _MAX_DETAILED:
-            gained = [
-                one
-                for one in stack.members
-                if (row := pairs.get(frozenset((stack.name, one)))) and row.differs and row.model == stack.name
-            ]
-            verdict = (
-                f"was significantly better than {joined(gained)}" if gained else "was not significantly better than any"
-            )
-            yield Statement(f"Against its members {joined(found)}, the combination {stack.name} {verdict}")
+        gained, others = list[str](), list[str]()
+        for member in stack.members[:_MAX_DETAILED]:
+            if (row := pairs.get(frozenset((stack.name, member)))) and row.test:
+                words = (
+                    f"{member} "
+                    f"({_difference(section, row if row.model == stack.name else _reversed(row), 'adjusted p')})"
+                )
+                (gained if row.differs and row.model == stack.name else others).append(words)
+        clauses = [f"significantly better than {joined(gained)}"] * bool(gained)
+        clauses += [f"not significantly better than {_either(others)}"] * bool(others)
+        if clauses:
+            start = f"Against its members, and after Holm’s correction, the combination {stack.name} was"
+            yield Statement(f"{start} {', but '.join(clauses)}")
 
 
 def _reversed(row: Comparison) -> Comparison:
@@ -166,19 +170,19 @@ def _reversed(row: Comparison) -> Comparison:
 
 def _by_target(section: Section, see: Pointers) -> Iterator[str | Statement]:
     for metric, rankings in by_metric(section.standings.rankings).items():
-        name = symbol(section, metric)
-        if any(ranking not in section.rankings for ranking in rankings):
+        name = section.symbol(metric)
+        unreported = sum(ranking not in section.rankings for ranking in rankings)
+        if unreported:
             wins = Counter(entry.model for ranking in rankings for entry in ranking.entries if entry.rank == 1)
             places = joined([f"{model} for {times:,}" for model, times in wins.most_common()])
+            yield f"For {counted(unreported, 'further target')}, the scores are given only in the tables."
             yield f"Over all {counted(len(rankings), 'target')}, the best {name} was that of {places}."
         rows = [
             row for row in section.standings.comparisons if row.metric == metric and row.target != MEAN and row.test
         ]
-        if len(targets := {row.target for row in rows}) > 1 and (len(rankings) > 1) <= (
-            rankings[-1] not in section.rankings
-        ):
-            clauses = _tally(rows)
-            text = f"Of the {counted(len(targets), 'target')}, each compared with the baseline by {name}, {clauses}"
+        if rows and (unreported or rankings[0].target == MEAN):
+            targets = counted(len({row.target for row in rows}), "target")
+            text = f"Of the {targets}, each compared with the baseline by {name}, {_tally(rows)}"
             yield Statement(text, see=see("target-differences", "by-target", about=(metric,)))
 
 
@@ -189,9 +193,9 @@ def _tally(rows: Sequence[Comparison]) -> str:
         model: [f"{way} on {counts[model, way]:,}" for way in ("better", "worse") if counts[model, way]]
         for model in models
     }
-    clauses = [f"{model} was {joined(own)}" for model, own in ways.items() if own]
+    clauses = [f"{model} was significantly {joined(own)}" for model, own in ways.items() if own]
     if alike := [model for model, own in ways.items() if not own]:
-        clauses.append(f"{joined(alike)} differed significantly on none")
+        clauses.append(f"{joined(alike)} differed on none" if clauses else "no model differed significantly on any")
     return "; ".join(clauses)
 
 

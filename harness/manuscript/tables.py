@@ -11,7 +11,7 @@ from ..leaderboard.section import Section
 from ..leaderboard.subgroup_summary import leading_levels
 from .columns import TableColumn, count, estimate, label, make_table, measure, of_part
 from .document import ExportedTable
-from .wording import amount, capitalised, symbol, target_name, typeset
+from .wording import amount, capitalised, target_name, typeset
 
 _METRICS_SIDE_BY_SIDE = 3
 _MODEL, _TARGET = label("Model", "model"), label("Target", "target")
@@ -40,7 +40,7 @@ def _margin(section: Section, metric: str) -> str:
 
 def _ranking(section: Section, ranking: Ranking) -> ExportedTable:
     compared = [entry.comparison for entry in ranking.entries if entry.comparison]
-    metric, subject = symbol(section, ranking.metric), target_name(section, ranking.target, ranking.metric)
+    metric, subject = section.symbol(ranking.metric), target_name(section, ranking.target, ranking.metric)
     against = (
         f" A difference is the model’s {metric} minus that of the baseline, {section.standings.baseline}. q is the p "
         f"value after adjustment for the false discovery rate.{_margin(section, ranking.metric)} {_UNCLEAR}"
@@ -65,7 +65,7 @@ def _ranking(section: Section, ranking: Ranking) -> ExportedTable:
 def _pairs(section: Section, ranking: Ranking) -> Iterator[ExportedTable]:
     rows = [row for row in section.standings.pairs if (row.target, row.metric) == (ranking.target, ranking.metric)]
     if len(rows) > 1:
-        metric, subject = symbol(section, ranking.metric), target_name(section, ranking.target, ranking.metric)
+        metric, subject = section.symbol(ranking.metric), target_name(section, ranking.target, ranking.metric)
         yield make_table(
             section,
             "all-pairs",
@@ -91,14 +91,15 @@ def _scores(section: Section) -> Iterator[ExportedTable]:
             places = {target: place for place, target in enumerate(dict.fromkeys(target for target, _ in rows))}
             if len(names) > 1 or len(places) > 1:
                 columns = (
-                    of_part(partial(_score_by, section, name), estimate(section, symbol(section, name), name))
+                    of_part(partial(_score_by, section, name), estimate(section, section.symbol(name), name))
                     for name in metrics
                 )
                 yield make_table(
                     section,
                     "all-scores",
                     *metrics,
-                    title=f"Scores of every model on the {kind} target{'s' * (len(places) > 1)}",
+                    title=f"Scores of every model on the {kind.replace('class', 'categorical')} "
+                    f"target{'s' * (len(places) > 1)}",
                     caption="The intervals are not corrected for their number. CI, confidence interval.",
                     columns=[_TARGET, _MODEL, *columns],
                     rows=sorted(rows.values(), key=lambda row: places[row.target]),
@@ -117,7 +118,7 @@ def _by_target(section: Section) -> Iterator[ExportedTable]:
             section,
             "target-differences",
             name,
-            title=f"Differences in {symbol(section, name)} from {section.standings.baseline}, by target",
+            title=f"Differences in {section.symbol(name)} from {section.standings.baseline}, by target",
             caption="A difference is the model’s score minus the baseline’s. q is the p value after adjustment for the "
             f"false discovery rate over models and targets.{_margin(section, name)} {_UNCLEAR}",
             columns=[_TARGET, _MODEL, *_tests(section, rows), _VERDICT],
@@ -156,7 +157,7 @@ def _searches(section: Section) -> Iterator[ExportedTable]:
 
 
 def _metric(section: Section) -> TableColumn:
-    return TableColumn("Metric", ["metric"], lambda row: symbol(section, row.metric), lambda row: [row.metric], True)
+    return TableColumn("Metric", ["metric"], lambda row: section.symbol(row.metric), lambda row: [row.metric], True)
 
 
 def _in_units(section: Section, title: str, field: str) -> TableColumn:

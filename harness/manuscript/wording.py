@@ -1,7 +1,6 @@
 """How the manuscript writes numbers and names. It rounds as the leaderboard does, with a true minus sign."""
 
 from ..leaderboard.board import MEAN, Comparison, CurvePoint, Score
-from ..leaderboard.methods import metric_symbol
 from ..leaderboard.numbers import counted, number
 from ..leaderboard.section import Section
 
@@ -27,10 +26,6 @@ def ends(section: Section, row: Score | CurvePoint | Comparison) -> str:
         return ""
     signed = isinstance(row, Comparison)
     return " to ".join(amount(section, row.metric, end, signed=signed) for end in (row.low, row.high))
-
-
-def symbol(section: Section, metric: str) -> str:
-    return metric_symbol(section.run, metric)
 
 
 def target_name(section: Section, target: str, metric: str) -> str:

@@ -9,7 +9,7 @@ from ..measure import Case, Setting, Timed
 
 
 def _export(models: int, targets: int, regions: int, setting: Setting) -> Timed:
-    from ..inputs.boards import full_board
+    from tests.inputs.boards import full_board
 
     board, patterns = full_board(2, 1, 10) if setting.small else full_board(models, targets, regions)
     start = time.perf_counter()

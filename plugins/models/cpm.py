@@ -51,8 +51,9 @@ class CPM(Model):
     def describe(self, usage: Usage) -> Description:
         unit = "edges" if all(usage.regions) else "features"
         details = [
-            f"It selected the {unit} whose Pearson correlation with the target, among the training subjects, had a "
-            f"two-sided p below {plain(self.threshold)}.",
+            f"It selected the {unit} that had a significant Pearson correlation with the target among "
+            f"training subjects.",
+            f"The threshold for that was a two-sided p of {plain(self.threshold)}.",
             f"The target was then regressed on two sums: of the selected {unit} that rose with it, and of those that "
             "fell.",
             *on_classes(usage, self.class_threshold),

@@ -34,8 +34,8 @@ class Holdout(Split):
 
     def describe(self) -> Description:
         detail = (
-            "Held-out subjects were added one at a time, or one group at a time. Each was the one, among a few drawn "
-            "at random, that best kept any matched variables’ distributions close to those of the cohort."
+            "Held-out subjects, or whole groups, were added one at a time. Each was the best of a few random "
+            "candidates at keeping any matched distributions close to the cohort’s."
         )
         return Description("a holdout", detail)
 

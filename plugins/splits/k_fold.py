@@ -19,7 +19,9 @@ class KFold(Split):
     repeats: StrictInt = Field(1, ge=1, description="How often the folds are dealt.")
 
     def describe(self) -> Description:
-        return Description("K-fold cross-validation", "Subjects were assigned to the folds at random.")
+        return Description(
+            "K-fold cross-validation", "Subjects, or whole groups, were assigned to the folds at random."
+        )
 
     def summary(self, subjects: SplitSubjects) -> SplitSummary:
         repeated = f", repeated {self.repeats:,} times" if self.repeats > 1 else ""

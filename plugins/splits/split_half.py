@@ -32,7 +32,7 @@ class SplitHalf(Split):
             f"Models train on {(self.folds - 1) / (2 * self.folds):.0%} of the cohort. Scores are therefore lower than "
             "with the whole cohort, which can disfavour models that need many subjects, such as networks."
         )
-        few = f"With only {self.halves} halvings, the test has little power. Use about 30."
+        few = f"With only {self.halves} halvings, the test has little power. About 30 are recommended."
         notes = (share, few) if self.halves < _FEW_HALVINGS else (share,)
         return SplitSummary(description, 2 * self.folds, self.halves, subjects.stratified_by, notes)
 

@@ -10,10 +10,10 @@ from .experiments import on_experiments
 from .models import model_name, on_models
 from .passage import TOPICS, Passage, reference_text
 from .software import libraries, on_software
-from .statistics import metric_symbol, on_statistics
+from .statistics import on_statistics
 
 __all__ = [
-    "TOPICS", "Passage", "cited", "distinct", "identity", "libraries", "methods", "metric_symbol", "model_name",
+    "TOPICS", "Passage", "cited", "distinct", "identity", "libraries", "methods", "model_name",
     "on_software", "reference_text",
 ]  # fmt: skip
 

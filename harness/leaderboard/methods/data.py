@@ -32,19 +32,20 @@ _REASONS = {
 
 
 def on_data(section: Section) -> Iterator[Passage]:
-    for dataset in section.datasets:
-        yield passage("Data", _source(dataset), dataset.description)
+    first, *others = section.datasets
     read = merged({view: list(_inputs(section, view)) for view in section.record.inputs}, "view")
     if views := [view.name for view in section.record.views]:
         read.insert(0, f"We used the view{'s' * (len(views) > 1)} {all_of(views)} of each subject’s data.")
-    yield passage("Data", [*read, *_default_view(section)], *(dataset.description for dataset in section.datasets))
+    yield passage("Data", [*_source(first), *read, *_default_view(section)], first.description)
+    yield from (passage("Data", _source(dataset), dataset.description) for dataset in others)
 
 
 def _inputs(section: Section, view: str) -> Iterator[str]:
     record, one = section.record, section.record.inputs[view]
     yield from one.how_read
     alone = {field: getattr(one, field) for field in InputRecord.model_fields} | {"views": (), "near_copies": 0}
-    yield from on_connectomes(record.model_copy(update=alone))
+    if changes := [sentence.removesuffix(".") for sentence in on_connectomes(record.model_copy(update=alone))]:
+        yield f"In preparing the data, {'; and '.join(changes)}."
     yield f"The analysis used {section.sizes[view]}."
     yield from ["The features were standardised on each fold’s training subjects."] * bool(one.features)
 

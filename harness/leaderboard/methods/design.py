@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from ...results.record import BenchmarkRecord, SplitRecord
-from ..notes import on_seeds
 from ..numbers import counted, joined
 from ..section import Section
 from .passage import Passage, all_of, passage, span
@@ -12,7 +11,7 @@ from .passage import Passage, all_of, passage, span
 def on_design(section: Section) -> Passage:
     """The folds, their stratification or matching, the groups, the inner folds and the confounds."""
     record = section.record
-    sentences = [*_outer(record), *_inner(record.split), *_confounds(record), *on_seeds(record)]
+    sentences = [*_outer(record), *_inner(record.split), *_confounds(record), *_seeds(record)]
     return passage("Design", sentences, record.split.plugin_description)
 
 
@@ -22,13 +21,13 @@ def _outer(record: BenchmarkRecord) -> Iterator[str]:
     sizes = f", with {joined([f'{count:,} {part}' for part, count in parts.items() if count])} subjects"
     citations = described.cited_name.removeprefix(described.name) if described else ""
     yield f"The design was {split.description}{citations}{sizes * (split.design == 'holdout')}."
+    yield from described.details if described else ()
     if split.design == "holdout":
         yield f"Its parts were matched on {all_of(split.stratified_by)}." * bool(split.stratified_by)
     elif split.stratified_by:
         yield f"The folds were stratified by {all_of(split.stratified_by)}."
     elif described:
         yield "The folds were not stratified."
-    yield from described.details if described else ()
     yield from split.notes
     if record.grouped_by:
         yield (
@@ -57,3 +56,12 @@ def _confounds(record: BenchmarkRecord) -> Iterator[str]:
             "coefficients that were estimated on the training subjects and applied unchanged to the test subjects."
         )
         yield "All scores are therefore of the residuals." * (record.residualize == "targets")
+
+
+def _seeds(record: BenchmarkRecord) -> Iterator[str]:
+    done = [model for model in record.models if model.status == "done" and record.split.design == "holdout"]
+    if several := [model for model in done if model.trainings > 1]:
+        names = all_of(model.name for model in several)
+        yield f"We trained {names} {several[0].trainings} times with different seeds, and averaged the scores."
+    if single := [model.name for model in done if model.trainings == 1 and not model.deterministic]:
+        yield f"We trained {all_of(single)} once, so the intervals and tests leave out any variation between seeds."

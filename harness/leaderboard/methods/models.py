@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ...interface.descriptions import Description
 from ...interface.references import HORD, OPTUNA, TPE
 from ...results.record import BenchmarkRecord, Recipe, SearchRecord, Step
 from ...spec.keys import ModelKeys
@@ -24,9 +25,13 @@ def on_models(section: Section) -> Iterator[Passage]:
     record, alike = section.record, defaultdict[tuple[str, ...], list[Recipe]](list)
     for recipe in _recipes_with_a_score(record):
         alike[_name(recipe.model, "model"), *_details(section, recipe)].append(recipe)
+    first_with: dict[Description, str] = {}
     for (_, *details), recipes in alike.items():
         steps = [step.description for step in (recipes[0].model, *recipes[0].transforms)]
-        yield passage("Models", [*_introduction(section, recipes), *details], *steps)
+        own = None if recipes[0].search or recipes[0].members else steps[0]
+        if own and len(own.details) > 2 and first_with.setdefault(own, recipes[0].name) != recipes[0].name:
+            details[: len(own.details)] = [f"The model itself had the settings of {first_with[own]}."]
+        yield passage("Models", [*_introduction(recipes), *details], *steps)
     if failed := [model.name for model in record.models if model.status == "failed"]:
         yield passage("Models", [f"No score is given for {all_of(failed)}, whose fitting failed."])
 
@@ -67,7 +72,7 @@ def _name(step: Step, kind: str) -> str:
     return step.description.cited_name if step.description else f"the {kind} plugin {step.plugin}"
 
 
-def _introduction(section: Section, recipes: Sequence[Recipe]) -> Iterator[str]:
+def _introduction(recipes: Sequence[Recipe]) -> Iterator[str]:
     names, views = all_of(one.name for one in recipes), [one.views for one in recipes]
     subject = f"The model {names} was" if len(recipes) == 1 else f"The models {names} were"
     if not any(views):
@@ -108,7 +113,7 @@ def _options(section: Section, recipe: Recipe) -> Iterator[str]:
 
 def _search(search: SearchRecord, record: BenchmarkRecord) -> Iterator[str]:
     method = _SEARCHES.get(search.method, search.method)
-    space = "; ".join(f"{option} {values}" for option, values in search.space.items())
+    space = "; ".join(f"the option {option} {values}" for option, values in search.space.items())
     yield (
         f"Within each training set, {counted(search.trials, 'trial')} of {method}, run in Optuna ({OPTUNA}), "
         f"searched {space or 'its options'}."

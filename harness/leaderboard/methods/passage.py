@@ -47,7 +47,7 @@ def span(counts: Collection[int]) -> str:
 
 def reference_text(reference: Reference, suffix: str = "") -> str:
     """For a list of references. `suffix` follows the year, to tell two works of the same authors and year apart."""
-    authors = "; ".join("et al." if author == "others" else author for author in reference.authors)
+    authors = ", ".join("et al." if author == "others" else author for author in reference.authors)
     place = ", ".join(filter(None, [f"{reference.journal} {reference.volume}".strip(), page_range(reference)]))
     parts = [f"{authors} ({reference.year}{suffix})", reference.title, place]
     text = " ".join(part if part.endswith((".", "?", "!")) else f"{part}." for part in parts if part)

@@ -8,8 +8,8 @@ from .passage import all_of
 
 # Only these are known not to be names, so only they lose their capital after a comma.
 _COMMON_WORD = re.compile(
-    r"(A|All|An|Connectomes|Each|For|It|Its|Means|Models|More|No|Of|One|Predictions|Scores|Subjects|The|These|They|This"
-    r"|To|Two|Values|We|Where|With|Within) "
+    r"(A|All|An|Connectomes|Each|For|In|It|Its|Means|Models|More|No|Of|One|Predictions|Scores|Subjects|The|These|They"
+    r"|This|To|Two|Values|We|Where|With|Within) "
 )
 
 

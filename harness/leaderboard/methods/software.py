@@ -7,14 +7,15 @@ from ...results.record import Run
 from .passage import Passage, all_of, passage
 
 _HARNESS = "connectome-harness"
-_NAMES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
+_ALWAYS_USED = _HARNESS, "python", "numpy", "scipy"
+_NAMES = {name.lower(): name for name in ("Python", "NumPy", "SciPy", "Optuna", "Keras", "TensorFlow", "JAX")}
 _CITED = {"numpy": NUMPY, "scipy": SCIPY}
 _MONTHS = "January February March April May June July August September October November December"
 
 
 def libraries(run: Run) -> dict[str, str]:
     """The versions of what was used. Early results list all that was installed, of which only a part is certain."""
-    return {name: version for name, version in run.versions.items() if run.date or name in (_HARNESS, *_NAMES)}
+    return {name: version for name, version in run.versions.items() if run.date or name in _ALWAYS_USED}
 
 
 def on_software(run: Run) -> Passage:

@@ -7,7 +7,7 @@ from ...interface.references import BENJAMINI_HOCHBERG, HOLM, SCHUIRMANN
 from ...results.record import Run
 from ..board import MEAN, Comparison
 from ..notes import on_folds, on_positive_class
-from ..section import Section
+from ..section import Section, metric_symbol
 from .passage import Passage, all_of, passage
 
 
@@ -19,13 +19,7 @@ def on_statistics(section: Section) -> Iterator[Passage]:
         yield passage("Statistics", _scores(section, metrics), *sources)
     if tested := [row for row in (*standings.comparisons, *standings.pairs) if row.test]:
         yield passage("Statistics", _tests(section, tested), *run.comparators.values())
-        yield passage("Statistics", _corrections(section, tested))
-
-
-def metric_symbol(run: Run, metric: str) -> str:
-    """What stands for a metric in a table, or before an equals sign."""
-    described = run.metrics.get(metric)
-    return (described.abbreviation if described else "") or metric
+        yield passage("Statistics", _corrections(section, tested), *run.comparators.values())
 
 
 def _scores(section: Section, metrics: Sequence[str]) -> Iterator[str]:
@@ -81,9 +75,14 @@ def _corrections(section: Section, tested: Sequence[Comparison]) -> Iterator[str
         )
     if margins := {row.metric: row.margin for row in tested if row.p_equivalent is not None}:
         stated = all_of(f"{margin:g} in {metric_symbol(run, name)}" for name, margin in margins.items())
+        names = dict.fromkeys(row.equivalence_test for row in tested if row.equivalence_test)
+        tests = " or ".join(
+            f"two one-sided tests ({SCHUIRMANN})" if one == "tost" else _test(run, one) for one in names
+        )
         yield (
-            f"We called two models equivalent where two one-sided tests at the 5% level ({SCHUIRMANN}), corrected in "
-            f"the same way, showed their difference to lie within a margin of {stated}."
+            f"We called two models equivalent where {tests} showed their difference to lie within a "
+            f"margin of {stated}, "
+            "at the 5% level and with the same corrections."
         )
 
 

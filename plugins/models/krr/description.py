@@ -39,7 +39,8 @@ def _kernels(model: "KRR", kernels: Sequence[KernelName]) -> Iterator[str]:
     formulas = {
         "correlation": "the Pearson correlation between two subjects’ vectors of edges",
         "linear": "the inner product of two subjects’ features, divided by the sum of the features’ variances",
-        "gaussian": f"Gaussian, and fell to 1/e at {plain(model.bandwidth)} times the root mean square distance "
+        "gaussian": "Gaussian, and fell to 1/e at "
+        "{f'{plain(model.bandwidth)} times ' * (model.bandwidth != 1)}the root mean square distance "
         "between two training subjects",
     }
     if len(set(kernels)) == 1:

@@ -75,8 +75,8 @@ def test_a_strangers_models_are_given_in_their_own_words_or_by_name_and_options(
     assert "The model broken was the model plugin broken." in said
     assert "The model changed was the model plugin changed." in said and "kernel" not in said
     assert "described was guessing (Doe and Roe, 2001). Its width was 2. It had (8,)." in said
-    assert "Its depth" not in said and "searched depth from 3 to 9" in said
-    assert "Doe, J.; Roe, R. (2001). On guessing." in map(reference_text, cited(passages(results)))
+    assert "Its depth" not in said and "searched the option depth from 3 to 9" in said
+    assert "Doe, J., Roe, R. (2001). On guessing." in map(reference_text, cited(passages(results)))
     assert {"pluggy", "optuna"} <= results.leaderboard.run.versions.keys()
 
     study.write(tables.replace("[models.broken]", ""), plugin=PLUGIN.replace("guessing", "divination"))

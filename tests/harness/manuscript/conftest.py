@@ -20,7 +20,7 @@ each = { view = ["first", "second"] }
 [models.mean]
 [models.added]
 plugin = "stack"
-of = ["mean", "krr[first]"]
+of = ["krr[second]", "krr[first]"]
 [models.tuned]
 plugin = "cpm"
 transform = "tangent"

@@ -19,8 +19,14 @@ FORMAT_1 = Path(__file__).parents[1] / "leaderboard" / "format-1"
 def test_the_latex_compiles_with_every_citation_table_and_figure(everything, compiled):
     folder = everything / "manuscript"
     assert compiled(folder).stat().st_size > 50_000
-    mentioned = set(re.findall(r"\\ref\{\w+:(.*?)\}", (folder / "results.tex").read_text("utf-8")))
-    assert mentioned == {file.stem for file in folder.glob("*/*.tex")}
+    results, markdown = ((folder / name).read_text("utf-8") for name in ("results.tex", "results.md"))
+    for kind, noun in ("tables", "Table"), ("figures", "Figure"):
+        stems = re.findall(rf"\\input\{{{kind}/(.*?)\}}", (folder / "manuscript.tex").read_text("utf-8"))
+        assert sorted(stems) == sorted(file.stem for file in folder.glob(f"{kind}/*.tex"))
+        spans = re.findall(rf"{noun}s? (\d+)(?: (?:to|and) (\d+))?", markdown.split("## Tables")[0])
+        assert [n for a, b in spans for n in range(int(a), int(b or a) + 1)] == list(range(1, len(stems) + 1))
+        referred = re.findall(rf"\\ref\{{{kind[:3]}:(.*?)\}}", results)
+        assert [stems.index(stem) + 1 for stem in referred] == [int(end) for span in spans for end in span if end]
     cited = set(re.findall(r"\\citealp\{(.*?)\}", (folder / "methods.tex").read_text("utf-8")))
     assert cited == set(re.findall(r"@\w+\{(.*),", (folder / "references.bib").read_text("utf-8"))) > {"he2020"}
     assert not re.search(r"\w, (19|20)\d\d\b", (folder / "methods.tex").read_text("utf-8"))
@@ -47,17 +53,17 @@ def test_the_methods_cover_every_experiment_once(everything):
     methods = (everything / "manuscript" / "methods.md").read_text("utf-8").replace("\\", "").split("## References")[0]
     for words in (
         *("These data are simulated", "stacked linear combination", "projection to the tangent space"),
-        *("2 trials of random search", "searched threshold among 0.01, 0.1, 0.5", "39 permutations"),
+        *("2 trials of random search", "searched the option threshold among 0.01, 0.1, 0.5", "39 permutations"),
         *("nested subsets of 40 and 80", "each level of sex", "margin of 0.1 in r", "Holm’s correction"),
         *(
             "covariance of each edge",
-            "Steiger’s test",
+            "paired bootstrap",
             "corrected resampled t test",
             "controlled the false discovery rate at 5% over models",
         ),
     ):
         assert methods.count(words) == 1, words
-    assert "two-sided p below" not in methods
+    assert "two-sided p of" not in methods
 
 
 def test_it_names_no_subject_family_or_path(everything):
@@ -68,14 +74,16 @@ def test_it_names_no_subject_family_or_path(everything):
             assert private.isdisjoint(re.findall(r"[\w-]+", file.read_text("utf-8"))), file.name
 
 
-def test_results_of_format_1_export_from_their_subjects_folder_alone(tmp_path, compiled):
+def test_results_of_format_1_export_from_their_subjects_folder_alone(tmp_path, thorough, request):
+    step = request.getfixturevalue("compiled" if thorough else "without_drawing")
     shutil.copytree(FORMAT_1 / "subjects", tmp_path / "old" / "subjects")
     folder = harness.export(tmp_path / "old")
     assert sorted(one.name for one in (tmp_path / "old").iterdir()) == ["manuscript", "subjects"]
     methods = (folder / "methods.md").read_text("utf-8")
     assert "the model plugin krr" in methods and "tensorflow" not in methods and "inner folds" not in methods
     assert "only name the plugins" in (folder / "checklist.md").read_text("utf-8")
-    compiled(folder)
+    if thorough:
+        step(folder)
 
 
 def test_the_brain_shows_the_largest_edges_of_either_sign():

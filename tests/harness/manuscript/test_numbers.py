@@ -10,6 +10,7 @@ NUMBER = r"[+−]?\d[\d,]*(?:\.\d+)?"
 MODEL = r"krr\[first\]|krr\[second\]|mean|added|tuned"
 TARGET = r"score_\d|the mean over 2 targets"
 INTERVAL = rf"95% CI (?P<low>{NUMBER}) to (?P<high>{NUMBER})"
+POINTER = r"(Table|Figure)s? \d+(( to | and )\d+)?"
 SYMBOLS = {"r": "r", "MAE": "mae", "COD": "cod", "bias": "bias"}
 
 
@@ -63,11 +64,10 @@ class Reader:
                 claim["value"], rows(folder, "scores", **keys).value.max()
             )
         difference = rf"(?P<model>{MODEL}) \(difference (?P<difference>{NUMBER}), {INTERVAL}"
-        for sentence in re.findall(r"(?:Scores were|We found no).*?\)\.", self.text):
-            for claim in re.finditer(difference, sentence):
+        for clause in re.search(r"Compared with the baseline.*?\)\.", self.text)[0].split(";"):
+            for claim in re.finditer(difference, clause):
                 found = row(folder, "comparisons", model=claim["model"], **keys)
-                verdict = "no significant" if found.q >= 0.05 else "better" if found.difference > 0 else "worse"
-                assert verdict in sentence
+                assert ("not differ" if found.q >= 0.05 else "better" if found.difference > 0 else "worse") in clause
         for claim in self.claims(rf"{difference}, q (?P<q>[=<] {NUMBER})"):
             self.check(claim, row(folder, "comparisons", model=claim["model"], **keys))
         for claim in self.claims(rf"{difference}, adjusted p (?P<q>[=<] {NUMBER})"):
@@ -94,9 +94,11 @@ class Reader:
             found = rows(folder, "comparisons", benchmark=benchmark, metric="r").query(
                 "target != '(mean)' and q < 0.05"
             )
-            stated = re.findall(rf"({MODEL}) was better on (\d)", claim[0])
+            stated = re.findall(rf"({MODEL}) was significantly better on (\d)", claim[0])
             assert {model: int(count) for model, count in stated} == found.model.value_counts().to_dict()
-        for claim in self.claims(rf"(?P<model>{MODEL}) predicted score_1 \(p (?P<p_family>[=<] {NUMBER})\) better"):
+        for claim in self.claims(
+            rf"(?P<model>{MODEL}) predicted score_1 better than chance \(p (?P<p_family>[=<] {NUMBER})"
+        ):
             self.check(claim, row(folder, "permutations", model=claim["model"], **self.keys))
         for claim in self.claims(rf"for tuned gave r = (?P<validation>{NUMBER}) in validation, and (?P<test>{NUMBER})"):
             self.check(claim, pd.read_csv(folder / "manuscript" / "tables" / f"{benchmark}-searches.csv").iloc[0])
@@ -110,7 +112,7 @@ class Reader:
             rf"(?P<p>[=<] {NUMBER})"
         )
         for claim in self.claims(
-            rf"The (?P<metric>\w+) of (?P<model>{MODEL}) for score_1 (?P<verdict>did not)?.*? sex {levels}"
+            rf"For score_1, the (?P<metric>\w+) of (?P<model>{MODEL}) (?P<verdict>did not)?.*? sex {levels}"
         ):
             found = rows(
                 folder, "subgroups", **self.keys | {"metric": SYMBOLS[claim["metric"]], "model": claim["model"]}
@@ -119,7 +121,7 @@ class Reader:
             self.check(claim, {"one": values[claim["a"]], "other": values[claim["b"]], "p": p})
             assert bool(claim["verdict"]) == (p >= 0.05)
         for name, noun in ("networks", "pairs of networks"), ("regions", "regions"):
-            for claim in self.claims(rf"for (none|\d+) of (?:the )?(\d+) {noun}(.*?)\.(?=\s)"):
+            for claim in self.claims(rf"for (none|\d+) of (?:the )?(\d+) {noun}(.*?)(?:;|\.(?=\s))"):
                 found = rows(folder, name, benchmark=benchmark)
                 assert (int(claim[1].replace("none", "0")), int(claim[2])) == ((found.q < 0.05).sum(), len(found))
                 largest = found[found.q < 0.05].sort_values("value", key=abs, ascending=False)[:3]
@@ -134,14 +136,14 @@ def test_every_number_in_the_results_is_the_one_in_the_csv_files(everything, ben
     assert len(re.findall(NUMBER, reader.text)) > 30
     reader.scores_and_tests()
     reader.targets_and_experiments()
-    assert not re.findall(r".{0,50}\d.{0,20}", re.sub(rf"(Table|Figure)s? \d+|{TARGET}", "", reader.text))
+    assert not re.findall(r".{0,50}\d.{0,20}", re.sub(rf"{POINTER}|{TARGET}", "", reader.text))
 
 
 def test_the_latex_has_the_same_numbers_as_the_markdown(everything):
     for part, end in ("methods", "## References"), ("results", "## Tables"):
         markdown = (everything / "manuscript" / f"{part}.md").read_text("utf-8").split(end)[0]
         latex = (everything / "manuscript" / f"{part}.tex").read_text("utf-8").replace(r"\ensuremath{-}", "−")
-        markdown = re.sub(r"(Table|Figure) \d+|(et al\.|[A-Z][a-z]+), (19|20)\d\d\b", "", markdown)
+        markdown = re.sub(rf"{POINTER}|(et al\.|[A-Z][a-z]+), (19|20)\d\d\b", "", markdown)
         assert re.findall(NUMBER, re.sub(r"\\(ref|citealp)\{.*?\}", "", latex)) == re.findall(NUMBER, markdown)
 
 
@@ -196,7 +198,7 @@ def test_every_number_in_the_tables_is_the_one_in_the_csv_files(everything):
     markdown = (everything / "manuscript" / "results.md").read_text("utf-8").replace("\\", "").replace("&lt;", "<")
     assert len(files) >= 12
     for file in files:
-        frame = pd.read_csv(file)
+        frame = pd.read_csv(file, dtype={"summary": str})
         latex = file.with_suffix(".tex").read_text("utf-8").split("\\midrule\n")[1].split("\n\\bottomrule")[0]
         latex = latex.replace(r"\ensuremath{-}", "−").replace(r"\textless{}", "<").replace("{--}", "–")
         assert set(frame.data) == {"simulated"}
@@ -209,6 +211,9 @@ def test_every_number_in_the_tables_is_the_one_in_the_csv_files(everything):
             cells = re.sub(r"[{}\\]", "", line).strip().split(" & ")
             assert f"| {' | '.join(cells)} |" in markdown and exported.model in cells
             assert exported.get("summary") == expected.get("summary")
-            typeset = " ".join(cell for cell in cells if re.match(r"[<+−\d]", cell) and cell != exported.get("summary"))
-            pairs = zip(re.findall(f"<?{NUMBER}", typeset), numbers, strict=True)
-            assert all(agrees(written, value) for written, value in pairs), (file.name, line)
+            assert "summary" not in exported or cells.pop(2) == exported.summary
+            typeset = " ".join(cell for cell in cells if re.match(r"[<+−\d]", cell))
+            written = re.findall(f"<?{NUMBER}", typeset)
+            assert len(written) == len(numbers), (file.name, line)
+            pairs = zip(written, numbers, strict=True)
+            assert all(agrees(*pair) for pair in pairs), (file.name, line)
