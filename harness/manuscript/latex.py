@@ -61,6 +61,14 @@ def latex_files(manuscript: Manuscript, bibliography: Bibliography) -> dict[str,
         rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
         rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
         rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
+        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
         + "\n"
         for one in foreign_characters(parts.values())
     )
