@@ -2,7 +2,7 @@
 
 SECTIONS = {
     "KRR, CPM and tangent": ("krr_shapes", "krr", "krr_fits", "views_and_sites", "methods"),
-    "Networks": ("networks", "newer_networks", "networks_search", "own_networks"),
+    "Networks": ("networks", "networks_commands", "newer_networks", "networks_search", "own_networks"),
     "Whole studies": ("studies", "patterns", "python", "split_half"),
     "Commands": ("commands",),
     "Workers, growth and limits": ("running",),

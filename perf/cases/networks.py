@@ -117,7 +117,7 @@ def timed_epochs(ends: list[float], outputs: Edges) -> Timed:
     return Timed(seconds, outputs, f"compiles in {max(first - seconds, 0):.1f} s")
 
 
-def _side(name: str, size: str, preset: str, backend: str | None, setting: Setting) -> Timed:
+def one_side(name: str, size: str, preset: str, backend: str | None, setting: Setting) -> Timed:
     """Ours on `backend`, or else plain Keras."""
     os.environ |= {"KERAS_BACKEND": backend or "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
     if name == "BrainNetCNN" and not backend:
@@ -149,8 +149,8 @@ CASES = [
     Case(
         f"an epoch of {name}, {size}-size, {preset}, on {label}",
         target if backend == "tensorflow" else "",
-        partial(_side, name, size, preset, backend),
-        partial(_side, name, size, preset, None),
+        partial(one_side, name, size, preset, backend),
+        partial(one_side, name, size, preset, None),
         "plain Keras",
         agree,
         rounds=3 if backend == "tensorflow" and (size == "UKB" or name == "FNN") else 1,

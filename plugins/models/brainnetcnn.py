@@ -51,7 +51,8 @@ class BrainNetCNN(InductiveNetwork):
     activation_after: OneOrMore[LayerKind] = Field(("e2n", "n2g"), description="The layers that are activated.")
     dropout_after: OneOrMore[LayerKind] = Field(("e2n",), description="The layers that dropout follows.")
     dropout: DropoutRate = 0.3
-    learning_rate: LearningRate = 1e-3
+    # A faster rate overfits within a few epochs, and then the seed decides the score.
+    learning_rate: LearningRate = 3e-4
 
     @property
     def traits(self) -> Traits:
