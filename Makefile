@@ -32,7 +32,7 @@ perf: .venv/.installed-dev
 	$(BIN)/python -m perf $(ARGS)
 
 perf-gpu: $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/.installed-gpu)
-	$(GPU_PYTHON) -m perf.gpu
+	$(GPU_PYTHON) -m perf.gpu $(ARGS)
 
 # Renews the results that come with `harness init --example abide`. ABIDE_DIR is the folder for the download.
 ABIDE_DIR ?= build/abide-data
