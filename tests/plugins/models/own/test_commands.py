@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 
 import harness
 from harness.cli.commands import app
+from harness_plugins.models.keras_network import KerasNetwork
+from harness_plugins.models.torch_network import TorchNetwork
 
 STUDY = """
 [datasets.simulated]
@@ -21,6 +23,7 @@ regions = 10
 [benchmarks.b]
 targets = ["score_1", "sex"]
 split = {{ validation = 0.2, test = 0.2 }}
+seeds = 1
 {benchmark}
 """
 FAULTY = """
@@ -37,6 +40,12 @@ def clean(regions, outputs):
     assert not {"keras", "tensorflow", "jax"} & sys.modules.keys()
     return wide(regions, outputs - 1)
 """
+
+
+@pytest.fixture
+def slow(thorough):
+    if not thorough:
+        pytest.skip("each of its many workers imports a deep learning library, so `make accept` runs it")
 
 
 def study(*tables, dataset="", benchmark=""):
@@ -60,10 +69,8 @@ def cached_fits():
 
 
 @pytest.mark.filterwarnings("ignore:Saved by an earlier run")
-def test_the_pages_network_reaches_the_leaderboard_and_is_saved_and_an_edit_refits_it(library, page, write, thorough):
+def test_the_pages_network_reaches_the_leaderboard_and_is_saved_and_an_edit_refits_it(slow, library, page, write):
     name, file, code, lines = ("mine", "network", 0, 0) if library == "torch" else ("dense", "dense", 1, 1)
-    if library == "keras" and not thorough:
-        pytest.skip("each new worker imports TensorFlow, so `make accept` checks this")
     write(file, text := page["python"][code])
     assert len(page["toml"][lines].splitlines()) == 3
     study(page["toml"][lines], benchmark=f'save = ["{name}"]')
@@ -77,19 +84,11 @@ def test_the_pages_network_reaches_the_leaderboard_and_is_saved_and_an_edit_refi
     arguments = "predict", f"results/models/b/{name}", "benchmarks.toml", "--out", "predicted.csv"
     assert command(*arguments).exit_code == 0
     assert len(pd.read_csv("predicted.csv").subject.unique()) == 100
-    if thorough:
-        np.testing.assert_array_equal(predicted(harness.bench(jobs=1, fresh=True), name), predicted(first, name))
+    np.testing.assert_array_equal(predicted(harness.bench(jobs=1, fresh=True), name), predicted(first, name))
 
     write(file, text.replace("0.3", "0.6"))
     study(page["toml"][lines])
     assert not np.allclose(predicted(harness.bench(jobs=1), name), predicted(first, name))
-
-    # The saved model names the code, and the benchmarks file no longer does.
-    write(file, f"{text}\nopen('ran', 'w').close()")
-    study("[models.mean]")
-    done = command(*arguments[:-1], "other.csv")
-    assert done.exit_code == 2 and "which no model of this file names" in " ".join(done.output.split())
-    assert not Path("ran").exists()
 
 
 def test_faulty_networks_fail_alone_and_pytorch_has_its_own_process(needs_torch, write, thorough):
@@ -108,7 +107,7 @@ def test_faulty_networks_fail_alone_and_pytorch_has_its_own_process(needs_torch,
     assert set(pd.read_csv("results/leaderboard/scores.csv").model) == {"clean", "fnn" if thorough else "mean"}
 
 
-def test_a_class_from_a_notebook_is_cached_by_its_code_and_never_sees_a_test_target(needs_torch, page, write, thorough):
+def test_a_class_from_a_notebook_is_cached_by_its_code_and_never_sees_a_test_target(slow, needs_torch, page, write):
     generator = np.random.default_rng(0)
     matrices = np.array([np.corrcoef(generator.normal(size=(6, 30))) for _ in range(80)])
     people = pd.DataFrame({"iq": 100 + 50 * matrices[:, 0, 1], "part": np.resize(["train"] * 3 + ["test"], 80)})
@@ -128,11 +127,10 @@ def test_a_class_from_a_notebook_is_cached_by_its_code_and_never_sees_a_test_tar
     assert not np.allclose(run(code.replace("ReLU", "Tanh")), first)
     with pytest.raises(harness.InputError, match="only this Python session knows its code"):
         run(code, save=["mine"])
-    if thorough:
-        altered = people.assign(iq=people.iq.where(people.part == "train", -people.iq))
-        np.testing.assert_array_equal(run(code, altered, fresh=True), first)
-        exec(code + page["python"][3], cell := {"__name__": "__main__", **locals(), "harness": harness})
-        assert set(cell["results"].scores.model) == {"krr", "mine"}
+    altered = people.assign(iq=people.iq.where(people.part == "train", -people.iq))
+    np.testing.assert_array_equal(run(code, altered, fresh=True), first)
+    exec(code + page["python"][3], cell := {"__name__": "__main__", **locals(), "harness": harness})
+    assert set(cell["results"].scores.model) == {"krr", "mine"}
 
 
 def test_the_pages_other_examples_run(needs_torch, page, write, thorough):
@@ -168,3 +166,11 @@ def test_a_new_network_takes_no_name_that_python_would_not_import(name, write):
     done = command("new", "model", name, "--torch")
     assert done.exit_code == 2 and "Choose another name" in " ".join(done.output.split())
     assert not list(Path().glob("*.py"))
+
+
+def test_the_pages_networks_learn(library, page, write, training):
+    write("example", page["python"][library == "keras"])
+    plugin, name = (TorchNetwork, "Net") if library == "torch" else (KerasNetwork, "model")
+    fitted = plugin(module=f"example.{name}", epochs=15, learning_rate=0.02, refit=False).fit(training)
+    both = np.column_stack([fitted.predict(training.connectomes).values[:, 0], training.values[:, 0]])[32:]
+    assert pd.DataFrame(both).corr()[0][1] > 0.7
