@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import Connectomes, Edges, Indices, State
+from harness import Connectomes, Indices, State
 
-from ..networks.scaling import Scaling
+from ..networks.scaling import Scaling, over_time
 from .options import HELD_BYTES, OwnNetwork
 
 Arguments = tuple[NDArray[Any], ...]
@@ -44,7 +44,7 @@ class Preparation:
             lengths = np.array([len(one) for one in series], np.int64)
             padded = np.zeros((len(series), max(self.volumes, lengths.max()), subjects.regions), np.float32)
             for row, one in zip(padded, series, strict=True):
-                row[: len(one)] = _over_time(one, self.options.inputs)
+                row[: len(one)] = over_time(one, self.options.inputs)
             return padded, lengths
         edges = self.scaling.apply(subjects.edges)
         return (Connectomes.of(edges).matrices if self.options.input == "matrices" else edges,)
@@ -68,13 +68,3 @@ class Preparation:
     def _too_long(self, subjects: Connectomes) -> NDArray[np.bool]:
         lengths = [len(one) for one in subjects.timeseries] if self.volumes else [0] * len(subjects)
         return np.array(lengths) > self.volumes
-
-
-def _over_time(series: Edges, inputs: str) -> Edges:
-    """Centre or standardise each region of volumes x regions. A region that has a gap becomes 0."""
-    series = np.where(np.isfinite(series).all(axis=0), series, np.float32(0))
-    if inputs == "raw":
-        return series
-    centred = series - series.mean(axis=0, dtype=np.float64)
-    deviations = centred.std(axis=0) if inputs == "scaled" else np.ones(1)
-    return np.asarray(centred / np.where(deviations > 0, deviations, 1), np.float32)
