@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..interface.faults import InputError
+from ..interface.faults import InputError, listing
 from ..leaderboard.blocks import escape_formula
 from ..leaderboard.board import Leaderboard
 from ..leaderboard.build import build_leaderboard
@@ -47,6 +47,11 @@ def export_results(folder: Path, out: Path | None, plugins: Sequence[Path], warn
         stored = read_stored(results.subjects)
     with scoring_plugins(stored, plugins) as (metrics, tests):
         board = build_leaderboard(stored, metrics, tests)
+    if absent := sorted(stored.run.comparators.keys() - tests.keys()):
+        warn(
+            f"The run had the comparator {listing(absent)}, which is now absent. If it was used, these tests differ "
+            "from the leaderboard's. Install its plugin, or give its file with --plugin."
+        )
     return export_board(board, stored.patterns, out, warn)
 
 

@@ -68,7 +68,7 @@ def _corrections(section: Section, tested: Sequence[Comparison]) -> Iterator[str
             f"({BENJAMINI_HOCHBERG}), and we report the adjusted p values as q."
         )
         yield "Means over targets formed a family of their own." * any(row.target == MEAN for row in against)
-    if any(row.test for row in standings.pairs):
+    if any(row.test for row in standings.pairs) and (len(standings.pairs) > 1 or not against):
         yield (
             "To test whether the first model’s lead was more than chance, we compared every pair of models on the "
             f"metric that ranked them, with Holm’s correction over all the pairs ({HOLM})."

@@ -1,6 +1,7 @@
 """An export loses nothing that an author wrote."""
 
 import json
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -89,3 +90,12 @@ def test_the_command_exports_again_until_the_author_edits(everything, tmp_path, 
     ):
         done = export(*arguments)
         assert done.exit_code == 2 and words in " ".join(done.output.split())
+
+
+def test_a_comparator_that_has_gone_since_the_run_is_reported(everything, tmp_path, without_drawing):
+    file = shutil.copytree(everything / "subjects", tmp_path / "subjects") / "run.json"
+    run = json.loads(file.read_bytes())
+    run["comparators"]["gone"] = {"name": "a test"}
+    file.write_text(json.dumps(run))
+    with pytest.warns(UserWarning, match='the comparator "gone", which is now absent'):
+        harness.export(tmp_path)
