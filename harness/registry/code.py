@@ -56,7 +56,8 @@ class CodeDependencies:
         plugins = {source.package for source in installed_sources()} if packages else set()
         own = [file for name in packages & plugins for place in module_paths(name) for file in _files(place)]
         names = (packages | _imports([*self.files, *own])) - {"harness", BUILT_IN, *sys.stdlib_module_names}
-        found = (_distribution(name) for name in names if name in plugins or not any(map(is_local, module_paths(name))))
+        installed = (name for name in names if name in plugins or not all(map(is_local, module_paths(name))))
+        found = map(_distribution, installed)
         return {distribution.name for distribution in found if distribution}
 
     def fingerprint(self) -> str:

@@ -23,7 +23,7 @@ def _outer(record: BenchmarkRecord) -> Iterator[str]:
     yield f"The design was {split.description}{citations}{sizes * (split.design == 'holdout')}."
     yield from described.details if described else ()
     if split.design == "holdout":
-        yield f"Its parts were matched on {all_of(split.stratified_by)}." * bool(split.stratified_by)
+        yield f"The parts were matched on {all_of(split.stratified_by)}." * bool(split.stratified_by)
     elif split.stratified_by:
         yield f"The folds were stratified by {all_of(split.stratified_by)}."
     elif described:
