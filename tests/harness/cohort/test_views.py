@@ -115,7 +115,7 @@ def test_each_view_gives_the_predictions_of_a_plain_refit_on_it(lab):
     for view, edges in ("first", lab.edges), ("second", lab.second):
         np.testing.assert_allclose(predicted(results, f"ridge[{view}]"), refit(lab.table, edges), atol=1e-3)
     assert set(results.comparisons["model"]) == {"ridge[second]"}
-    assert "The analysis used 6 regions" in lab.published()["index.html"].decode()
+    assert "view second, the analysis used 6 regions" in lab.published()["index.html"].decode()
 
 
 def test_views_that_no_model_uses_are_not_read_and_each_has_its_own_cache_folder(lab):
