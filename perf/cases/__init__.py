@@ -7,6 +7,6 @@ SECTIONS = {
     "Commands": ("commands",),
     "Workers, growth and limits": ("running",),
     "Loading": ("loading", "datasets"),
-    "Scoring and the page": ("scoring", "page"),
+    "Scoring and the page": ("scoring", "page", "export"),
 }
 """The headings of docs/speed.md, and their modules."""
