@@ -5,6 +5,7 @@ correlation, which can therefore be estimated. The variance is estimated under t
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def sharp_test(contrast: Contrast) -> Evidence | None:
     difference = contrast.difference
     if (pairs := _half_means(difference)) is None:
         return None
-    z = sharp_z(pairs, difference.value, difference.added_variance)
+    z = difference.value and difference.value / sharp_error(pairs, difference.added_variance)(difference.value)
     return Evidence(z, math.erfc(abs(z) / math.sqrt(2)))
 
 
@@ -49,33 +50,42 @@ def sharp_interval(estimate: Estimate) -> tuple[float, float] | None:
 
     if (pairs := _half_means(estimate)) is None:
         return None
-    added = estimate.added_variance
-    if not (unit := math.sqrt(pairs.var() + added)):
+    if not (unit := math.sqrt(pairs.var() + estimate.added_variance)):
         return estimate.value, estimate.value
-    reach = unit * brentq(lambda units: sharp_z(pairs, units * unit, added) - _Z_95, 0, _FARTHEST, xtol=1e-10)
+    error = sharp_error(pairs, estimate.added_variance)
+    reach = unit * brentq(lambda units: units - _Z_95 * error(units * unit) / unit, 1 / _FARTHEST, _FARTHEST, xtol=1e-9)
     return estimate.value - reach, estimate.value + reach
 
 
-def sharp_z(pairs: Floats, distance: float, added: float = 0) -> float:
-    """The statistic for `pairs`, halvings x 2, whose mean lies at this `distance` from the null value.
+def sharp_error(pairs: Floats, added: float = 0) -> Callable[[float], float]:
+    """The standard error of the mean of `pairs`, halvings x 2, as a function of its distance from the null value.
 
     `added` is variance that the pairs do not show. q1, q2 and q3 are the sums of squares along the three eigenspaces
     of the pairs' covariance: the mean, the halvings' sums, and the differences between two halves.
     """
-    if not distance:
-        return 0.0
     count, k = len(pairs), len(pairs) - 1
     sums, gaps = pairs.sum(1), pairs[:, 0] - pairs[:, 1]
-    squares = np.array([2 * count * distance**2, count * sums.var() / 2, gaps @ gaps / 2])
-    q1, q2, q3 = squares / squares.sum()
-    # The likelihood is greatest at an end of the range, or at a root of its derivative's numerator, a cubic.
-    linear, quadratic = k * (3 * q1 + 3 * q2 - q3), 2 * k * (k * q2 - q1 - (k - 1) * q3)
-    roots = np.roots([4 * k**2 * q3, quadratic, linear, q2 - k * q1])
-    rho = np.clip([0, 1, *roots.real], 0, _MAX_CORRELATION)
-    shared, apart = 1 + 2 * k * rho, 1 - 2 * rho
-    q = q1 / shared + q2 / apart + q3
-    best = np.argmin(2 * count * np.log(q) + np.log(shared) + k * np.log(apart))
-    return distance / math.sqrt(squares.sum() * q[best] * shared[best] / (2 * count) ** 2 + added)
+    between, within = count * float(sums.var()) / 2, float(gaps @ gaps) / 2
+
+    def error(distance: float) -> float:
+        total = 2 * count * distance**2 + between + within
+        q1, q2, q3 = 2 * count * distance**2 / total, between / total, within / total
+
+        def fit(rho: float) -> tuple[float, float]:
+            """The deviance and the variance."""
+            shared, apart = 1 + 2 * k * rho, 1 - 2 * rho
+            q = q1 / shared + q2 / apart + q3
+            return 2 * count * math.log(q) + math.log(shared) + k * math.log(apart), total * q * shared / (
+                2 * count
+            ) ** 2
+
+        # The likelihood is greatest at an end of the range, or at a root of its derivative's numerator, a cubic.
+        linear, quadratic = k * (3 * q1 + 3 * q2 - q3), 2 * k * (k * q2 - q1 - (k - 1) * q3)
+        roots = np.roots([4 * k**2 * q3, quadratic, linear, q2 - k * q1]).real.tolist()
+        _, variance = min(map(fit, [0, _MAX_CORRELATION, *(rho for rho in roots if 0 < rho < _MAX_CORRELATION)]))
+        return math.sqrt(variance + added)
+
+    return error
 
 
 def _half_means(estimate: Estimate) -> Floats | None:
