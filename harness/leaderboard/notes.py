@@ -31,7 +31,10 @@ def describe_intervals(results: ByModel, metrics: Mapping[str, Metric]) -> str:
     found = [(metric, result) for _, _, metric, result in _each(results) if result.own.scheme != "none"]
     methods = dict.fromkeys(one.description for _, result in found if (one := result.own.interval_method))
     if methods:
-        return " ".join(f"The 95% intervals {description}." for description in methods)
+        sentences = [f"The 95% intervals {description}." for description in methods]
+        if skewed := list(dict.fromkeys(metric for metric, result in found if result.stretch > 1)):
+            sentences.append(f"Those of each model’s own {joined(skewed)} were widened, because errors are skewed.")
+        return " ".join(sentences)
     if all(result.own.scheme == "plugin" for _, result in found):
         return "No intervals are given."
     units = "test subjects" + "’ groups" * any(result.own.units < result.subjects for _, result in found)
@@ -87,7 +90,7 @@ def write_notes(
         *_on_tiny_folds(benchmark),
         *_on_missing_scores(predictions, results),
         *_on_tests(benchmark, standings, results),
-        *_on_margins(standings),
+        *_on_margins(standings, results),
         *_on_pairs(standings),
         *on_seeds(benchmark),
         *_on_models(benchmark, standings),
@@ -208,7 +211,15 @@ def _on_tests(benchmark: BenchmarkRecord, standings: Standings, results: ByModel
             yield f"The comparator {name} was not used: it is not valid here, or one named before it is."
 
 
-def _on_margins(standings: Standings) -> Iterator[str]:
+def _on_margins(standings: Standings, results: ByModel) -> Iterator[str]:
+    unbounded = {(target, metric) for _, target, metric, result in _each(results) if result.rests_on_tail}
+    lacking = (row for row in (*standings.comparisons, *standings.pairs) if row.margin and row.p_equivalent is None)
+    if tailed := [row for row in lacking if (row.target, row.metric) in unbounded]:
+        targets, metrics = _targets_and_metrics(tailed)
+        yield (
+            f"For {targets}, equivalence in {metrics} was not tested, on that target or in a mean. The target has a "
+            "long tail, and a few large values that the test subjects may lack decide such a score."
+        )
     for metric in (metric for metric in standings.metrics if metric.margin and not metric.unitless):
         if len({score.target for score in standings.scores if score.metric == metric.name}) > 1:
             yield f"The margin of {metric.margin:g} in {metric.name} applies to each target in its own units."

@@ -61,8 +61,7 @@ def compare(
                 equivalence = Equivalence(name, found.p_equivalent)
             if found.p is not None and (equal or not math.isnan(found.p)):
                 if margin and not equivalence:
-                    worth = max(model.worth(), baseline.worth())
-                    equivalence = two_one_sided_tests(contrast, margin, worth, comparator.test)
+                    equivalence = two_one_sided_tests(contrast, margin, model, baseline, comparator.test)
                 return Compared(difference, name, Evidence(0.0, 1.0) if equal else found, equivalence)
     return Compared(difference, equivalence=equivalence)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..interface.metrics import Contrast, Estimate, Evidence, Variance
+from .estimates import Result
 
 Test = Callable[[Contrast], Evidence | None]
 
@@ -18,18 +19,23 @@ class Equivalence:
     """Makes the 90% interval of the difference, which lies within the margin where p is below 0.05."""
 
 
-def two_one_sided_tests(contrast: Contrast, margin: float, worth: float, test: Test) -> Equivalence | None:
+def two_one_sided_tests(
+    contrast: Contrast, margin: float, model: Result, baseline: Result, test: Test
+) -> Equivalence | None:
     """With the design's own standard error. In a plugin's design, only its `test` for no difference knows that."""
     from scipy.special import stdtr, stdtrit
 
-    difference = _with_least_variance(contrast.difference, margin * worth)
+    if model.rests_on_tail:
+        return None
+    stretch = model.stretch
+    difference = _with_least_variance(contrast.difference, margin * max(model.worth(), baseline.worth()))
     if difference.scheme == "plugin":
-        p_below = partial(_p_below, test, replace(contrast, difference=difference, margin=None))
+        p_below = partial(_p_below, test, replace(contrast, difference=difference, margin=None), stretch)
         sides = p_below(margin), 1 - p_below(-margin)
         if math.isnan(sum(sides)):
             return None
         return Equivalence("tost", max(sides), partial(_inverted, p_below, difference.value, margin))
-    value, error, degrees = difference.value, difference.standard_error, difference.degrees
+    value, error, degrees = difference.value, stretch * difference.standard_error, difference.degrees
     if not math.isfinite(error):
         return None
     room, reach = margin - abs(value), float(stdtrit(degrees, 0.95)) * error
@@ -40,8 +46,7 @@ def two_one_sided_tests(contrast: Contrast, margin: float, worth: float, test: T
 def _with_least_variance(difference: Estimate, least: float) -> Estimate:
     """If one subject's class is worth w of a score, models that differ by m disagree on m / w subjects or more.
 
-    That is a variance of m x w, as in Tango's (1998) score test. A test set on which the two happen to agree shows
-    less, or none.
+    That is a variance of m x w. A test set on which the two happen to agree shows less, or none.
     """
     shown = difference.standard_error**2 if math.isfinite(difference.standard_error) else 0
     if least <= shown:
@@ -49,8 +54,9 @@ def _with_least_variance(difference: Estimate, least: float) -> Estimate:
     return replace(difference, added=(*difference.added, Variance(least - shown, math.inf)))
 
 
-def _p_below(test: Test, contrast: Contrast, null: float) -> float:
+def _p_below(test: Test, contrast: Contrast, stretch: float, null: float) -> float:
     """One-sided, and small where the difference lies below `null`. The model's scores are moved by that much."""
+    null = contrast.difference.value + (null - contrast.difference.value) / stretch
 
     def moved(estimate: Estimate) -> Estimate:
         return replace(estimate, value=estimate.value - null, replicates=estimate.replicates - null)

@@ -30,6 +30,10 @@ class Result:
     """This and `long_tail` describe the target. For a mean, they are true if they are for any of its targets."""
     worth: Callable[[], float] = float
     """For a class target, how much of the score one subject can decide, and else 0. Only a margin needs it."""
+    stretch: float = 1
+    """For skewed errors, the factor on the reach of an equivalence test, and of a score's interval from a plugin."""
+    rests_on_tail: bool = False
+    """Whether the few largest values of a long tail decide the score, so that no difference can be bounded."""
 
     @cached_property
     def largest(self) -> float:
@@ -57,7 +61,9 @@ def mean_over_targets(results: Sequence[Result], design: str, units: float, subj
     own, paired = [result.own for result in results], [result.paired for result in results]
     long_tail, rare_class = any(one.long_tail for one in results), any(one.rare_class for one in results)
     worth = cache(lambda: max(result.worth() for result in results) / len(results))
-    return Result(_mean(own, units), _mean(paired, units), design, subjects, None, long_tail, rare_class, worth)
+    mean = Result(_mean(own, units), _mean(paired, units), design, subjects, None, long_tail, rare_class, worth)
+    stretch, rests_on_tail = max(one.stretch for one in results), any(one.rests_on_tail for one in results)
+    return replace(mean, stretch=stretch, rests_on_tail=rests_on_tail)
 
 
 def mean_over_seeds(results: Sequence[Result]) -> Result:
@@ -86,7 +92,7 @@ def score_interval(result: Result, metric: Metric) -> tuple[float | None, float 
         estimate = replace(estimate, most_degrees=max(1, effective_count(estimate) - 1))
     if metric.bounds == (-1, 1) and estimate.scheme == "bootstrap" and estimate.units < _FEWEST_FOR_SYMMETRY:
         return _fisher_interval(estimate)
-    return bounded_interval(estimate, metric.bounds)
+    return bounded_interval(estimate, metric.bounds, result.stretch if estimate.scheme == "plugin" else 1)
 
 
 def _fisher_interval(estimate: Estimate) -> tuple[float | None, float | None]:
@@ -114,15 +120,22 @@ def effective_count(estimate: Estimate) -> float:
     return float(squares.sum() ** 2 / np.sum(squares**2)) * min(1, estimate.units / len(known))
 
 
-def bounded_interval(estimate: Estimate, bounds: tuple[float, float]) -> tuple[float | None, float | None]:
+def bounded_interval(
+    estimate: Estimate, bounds: tuple[float, float], stretch: float = 1
+) -> tuple[float | None, float | None]:
     """The 95% interval within the bounds, or None twice where there are too few folds or groups."""
     low, high = _log_interval(estimate, bounds) or estimate.interval()
+    low, high = (end + (stretch - 1) * (end - estimate.value) for end in (low, high))
     return (max(low, bounds[0]), min(high, bounds[1])) if math.isfinite(high - low) else (None, None)
 
 
 def on_log_scale(estimate: Estimate, bounds: tuple[float, float]) -> bool:
+    return estimate.scheme in ("bootstrap", "jackknife") and is_skewed(bounds)
+
+
+def is_skewed(bounds: tuple[float, float]) -> bool:
     """Errors have one bound and are skewed: a test set that happens to have small ones shows too little variance."""
-    return estimate.scheme in ("bootstrap", "jackknife") and math.isfinite(bounds[0]) != math.isfinite(bounds[1])
+    return math.isfinite(bounds[0]) != math.isfinite(bounds[1])
 
 
 def _log_interval(estimate: Estimate, bounds: tuple[float, float]) -> tuple[float, float] | None:

@@ -11,12 +11,15 @@ import numpy as np
 
 from ..interface.arrays import Floats, Indices
 from ..interface.metrics import Metric, Scored, Variance
-from .estimates import Result
+from .estimates import Result, is_skewed
 from .folds import TestFold, score_fold
 
 ALWAYS_RARE = 10
 NEVER_RARE = 100
 """Between these numbers of members, a class is rare where it has under half of an even share."""
+
+_GROUP_SKEWNESS, _LONG_SKEWNESS = 2, 6
+"""Of the groups' errors: as an exponential distribution has, and for a long tail as a log-normal one has."""
 
 
 def is_irregular(scored: Scored) -> bool:
@@ -51,7 +54,9 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     twice, as in Agresti and Coull's (1998) interval.
     """
     if metric.kind == "continuous":
-        return replace(result, long_tail=has_long_tail(scored.observed))
+        long_tail = has_long_tail(scored.observed)
+        stretch, squared = _stretch(result, metric, long_tail=long_tail), metric.needs_short_tails or metric.relative
+        return replace(result, long_tail=long_tail, stretch=stretch, rests_on_tail=long_tail and squared)
     result = replace(result, worth=cache(lambda: _worth_of_a_subject(metric, scored)))
     if (code := rare_class(scored.observed)) is None:
         return result
@@ -64,6 +69,19 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
     own = replace(result.own, added=(Variance(2 * allowance, math.inf),), most_degrees=degrees)
     paired = replace(result.paired, added=(Variance(allowance, math.inf),), most_degrees=degrees)
     return replace(result, own=own, paired=paired, rare_class=True)
+
+
+def _stretch(result: Result, metric: Metric, *, long_tail: bool) -> float:
+    """Over G groups with a skewness of s, a one-sided bound falls short by about 0.7 s / sqrt(G) of its reach.
+
+    That is the first term of its Edgeworth expansion. The corrected t of K folds has that much to spare.
+    """
+    estimate = result.own
+    if not is_skewed(metric.bounds) or estimate.scheme == "folds":
+        return 1
+    groups = estimate.groups if estimate.scheme == "plugin" else estimate.units
+    skewness = _LONG_SKEWNESS if long_tail else _GROUP_SKEWNESS if round(groups) < result.subjects else 0
+    return 1 + 0.7 * skewness / math.sqrt(groups)
 
 
 def _worth_of_a_subject(metric: Metric, scored: Scored) -> float:

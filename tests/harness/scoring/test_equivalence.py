@@ -44,10 +44,20 @@ def test_over_folds_it_is_two_one_sided_corrected_t_tests(margin):
 
 @pytest.mark.parametrize("margin", [0.01, 0.1, 0.4])
 def test_on_a_holdout_the_jackknife_gives_the_paired_tost_of_statsmodels(margin):
-    groups = np.arange(200) % 20
-    stored = store({"y": OBSERVED}, PREDICTED, groups=groups, metrics=["mae"], margin={"mae": margin})
-    expected = ttost_paired(*(np.bincount(groups, each) / 10 for each in ERRORS), -margin, margin)[0]
-    assert standings(stored).comparisons[0].p_equivalent == pytest.approx(expected)
+    """Groups' errors are skewed, so their differences are spread further apart."""
+    for size, stretch in (1, 1), (8, 1 + 1.4 / 5):
+        observed, groups = np.where(np.arange(200) < 25 * size, OBSERVED, np.nan), np.arange(200) // size
+        stored = store({"y": observed}, PREDICTED, groups=groups, metrics=["mae"], margin={"mae": margin})
+        gaps = np.bincount(groups, ERRORS[0] - ERRORS[1])[:25] / size
+        expected = ttost_paired(gaps.mean() + stretch * (gaps - gaps.mean()), np.zeros(25), -margin, margin)[0]
+        assert standings(stored).comparisons[0].p_equivalent == pytest.approx(expected)
+
+
+def test_squared_errors_of_a_long_tail_are_not_tested_for_equivalence_and_a_note_says_so():
+    margins = dict.fromkeys(("r", "mae", "mse", "cod"), 0.5)
+    found = standings(store({"y": np.exp(OBSERVED)}, PREDICTED, FOLDS, metrics=list(margins), margin=margins))
+    assert [row.metric for row in found.comparisons if row.p_equivalent is None] == ["mse", "cod"]
+    assert any("equivalence in mse and cod was not tested" in note for note in found.notes)
 
 
 @settings(max_examples=8)

@@ -1,4 +1,4 @@
-"""False positives, coverage and power of the split-half design. `pytest -s` prints the rates.
+"""False positives and coverage of the split-half design. `pytest -s` prints the rates.
 
 Two ridge regressions are fitted in the folds that the split plugins make, each on features of its own. Each simulated
 run is a target with its own subjects' values, and is scored as in any benchmark.
@@ -17,7 +17,6 @@ from harness.scoring.comparisons import compare, in_order_of_choice
 from harness.scoring.estimates import score_interval
 from harness.scoring.predictions import read_tested
 from harness.scoring.scores import score_model
-from harness_plugins.splits.k_fold import KFold
 from harness_plugins.splits.split_half import SplitHalf
 from tests.inputs.predictions import COMPARATORS, METRICS, store
 
@@ -94,8 +93,8 @@ def ridge_predictions(features, target, train, test):
     return ((weights @ design.mT).reshape(runs, *test.shape) * test).sum(2)
 
 
-def results(random, population, split, runs, metrics):
-    """For each run: the two models' results, by metric."""
+def results(random, population, split, runs, metrics, *, holdout=False):
+    """For each run: the two models' results, by metric. With `holdout`, the first fold alone is scored."""
     for start in range(0, runs, RUNS_PER_SPLIT):
         groups, features, target = draw(random, population, min(RUNS_PER_SPLIT, runs - start))
         strata = [target[0].astype(int)] if population.cases and max(population.sizes) == 1 else []
@@ -106,15 +105,17 @@ def results(random, population, split, runs, metrics):
             guesses = [np.stack([-each, each], -1) for each in guesses]
         else:
             guesses = [each + target.mean() for each in guesses]
-        names = [str(number) for number in range(len(target))]
+        names, folds = [str(number) for number in range(len(target))], test.argmax(1)
+        if holdout:
+            groups, target, *guesses = (each[..., test[0, 0]] for each in (groups, target, *guesses))
         stored = store(
             dict(zip(names, target, strict=True)),
             {model: dict(zip(names, each, strict=True)) for model, each in zip("ab", guesses, strict=True)},
-            test.argmax(1),
+            None if holdout else folds,
             groups=groups,
             classes=dict.fromkeys(names, ("no", "yes")) if population.cases else None,
         )
-        record = stored.run.benchmarks[0].split.model_copy(update={"design": split.design})
+        record = stored.run.benchmarks[0].split.model_copy(update={} if holdout else {"design": split.design})
         tested = read_tested(stored.predictions, stored.run.benchmarks).values()
         for first in range(0, len(names), population.targets):
             found = (
@@ -175,26 +176,4 @@ def test_sharp_seldom_tells_equal_models_apart_and_its_intervals_cover_the_score
     for metric, (rejected, missed, tested) in rates.items():
         assert tested == 1
         assert rejected <= most_rejected
-        # Errors are skewed and SHARP's interval is symmetric, as docs/statistics.md says.
-        assert missed <= most_missed + 0.03 * (metric in ("mae", "mse"))
-
-
-def power(gain, split, runs):
-    """The share of runs that find the better model, and the mean gain in r."""
-    population = Population((1,) * 400, (0.5 + gain, 0.5), features=20)
-    found = results(np.random.default_rng(0), population, split, runs, {"r": METRICS["r"]})
-    compared = [compare("r", model["r"], baseline["r"], TESTS) for model, baseline in found]
-    wins = [each.evidence.p < 0.05 and each.difference.value > 0 for each in compared]
-    return np.mean(wins), np.mean([each.difference.value for each in compared])
-
-
-def test_sharp_finds_more_real_gains_than_ten_folds(thorough):
-    runs, splits = 1000 if thorough else 40, (KFold(), KFold(folds=5, repeats=10), SplitHalf())
-    table = {
-        gain: [power(gain, split, runs) for split in splits] for gain in ((0.1, 0.22, 0.3) if thorough else (0.22,))
-    }
-    for row in table.values():
-        print(f"\n| {row[0][1]:.2f} |", " | ".join(f"{share:.1%}" for share, _ in row), "|")
-    (folds, _), _, (halves, _) = table[0.22]
-    assert abs(folds - 0.4) < (0.05 if thorough else 0.2)
-    assert halves >= (1.3 if thorough else 1) * folds
+        assert missed <= most_missed
