@@ -173,7 +173,7 @@ def test_sharp_seldom_tells_equal_models_apart_and_its_intervals_cover_the_score
     most_rejected, most_missed = (rate if thorough else binom.ppf(0.99, runs, rate) / runs for rate in (0.07, 0.09))
     for metric, (rejected, missed, tested) in rates.items():
         print(f"\n| {name} | {metric} | {rejected:.1%} | {1 - missed:.1%} | {tested:.0%} |")
-    for metric, (rejected, missed, tested) in rates.items():
+    for rejected, missed, tested in rates.values():
         assert tested == 1
         assert rejected <= most_rejected
         assert missed <= most_missed

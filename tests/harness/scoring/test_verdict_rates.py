@@ -8,6 +8,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pytest
+from scipy.stats import binom
 
 from harness.leaderboard.board import MEAN
 from harness.leaderboard.pairs import count_pairs, judge_lead, pair_rows
