@@ -62,6 +62,9 @@ def _case(name: str, **design: Any) -> Case:
 
 CASES = [
     _case("4 models x 58 targets, 20 folds", subjects=953, targets=58, models=4, folds=20),
+    # The loop tests no pairs. We test 435 of them on the mean of r, and 25,230 where mae ranks each target.
+    _case("30 models x 58 targets, with all pairs", subjects=953, targets=58, models=30, folds=20, metrics=("r",)),
+    _case("30 models, with all pairs on 58 targets", subjects=953, targets=58, models=30, folds=20, metrics=("mae",)),
     _case("2 models x 2,000 targets, 5 folds", subjects=953, targets=2_000, models=2, folds=5),
     _case("4 models, leave-one-out of 871", subjects=871, targets=2, models=4, folds=871, metrics=("mae", "cod")),
     _case("4 models, classes, 10 folds x 20", subjects=871, targets=2, models=4, folds=10, repeats=20, classes=2),
