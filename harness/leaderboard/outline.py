@@ -16,8 +16,6 @@ from .subgroup_summary import describe_levels, leading_levels, lowest_and_highes
 MAX_SCORE_ROWS = 30
 """With more models x targets than this, only the first metric is shown by target."""
 
-OUTCOMES = {"baseline": "baseline", "better": "better", "worse": "worse", "indistinguishable": "unclear"}
-
 
 def outline(board: Leaderboard) -> Iterator[Block]:
     for benchmark, standings in board.sections():

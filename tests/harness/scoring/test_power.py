@@ -5,8 +5,8 @@ import numpy as np
 from harness.scoring.comparisons import compare
 from harness_plugins.splits.k_fold import KFold
 from harness_plugins.splits.split_half import SplitHalf
-from perf.inputs.predictions import METRICS
 from tests.harness.scoring.test_split_half_rates import TESTS, Population, results
+from tests.inputs.predictions import METRICS
 
 SPLITS = {
     "holdout of a quarter": KFold(folds=4),

@@ -20,7 +20,6 @@ from harness.scoring.predictions import read_tested
 from harness.scoring.scores import score_model
 from harness_plugins.splits.k_fold import KFold
 from harness_plugins.splits.split_half import SplitHalf
-from perf.inputs.predictions import METRICS, store
 from tests.harness.scoring.test_split_half_rates import (
     RUNS_PER_SPLIT,
     TESTS,
@@ -30,6 +29,7 @@ from tests.harness.scoring.test_split_half_rates import (
     ridge_predictions,
     uneven,
 )
+from tests.inputs.predictions import METRICS, store
 
 EQUAL, WORSE = ("a", "b"), ("weak", "copy")
 SUBJECTS = Population((1,) * 240, signals=(0.7, 0.7, 0.2))
