@@ -22,7 +22,6 @@ def visible_gpus() -> tuple[str, ...]:
     return tuple(gpu for gpu in allowed if count and gpu.strip() not in ("", "-1"))
 
 
-@cache
 def gpu_memory() -> int | None:
     """Return the bytes that one fit may use on a GPU of this machine, or None if the driver does not tell.
 
@@ -39,6 +38,7 @@ def gpu_memory() -> int | None:
     return int(0.9 * 2**20 * min(mebibytes)) if mebibytes else None
 
 
+@cache
 def _ask_driver(*arguments: str) -> list[str]:
     if not (program := shutil.which("nvidia-smi")):
         return []

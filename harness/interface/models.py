@@ -350,7 +350,7 @@ class Model(Options):
         return 12 * workload.subjects * workload.edges
 
     def gpu_memory(self, workload: Workload) -> int:
-        """Estimate the bytes that a fit can use on a GPU. Fits share a GPU as long as their estimates fit on it."""
+        """Estimate the bytes that a fit of this `workload` can use on a GPU. Fits share one by their estimates."""
         return 2 * 10**9 + self.memory(workload)
 
     def find_device(self, device: Device) -> str:

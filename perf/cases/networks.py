@@ -73,9 +73,12 @@ def time_ours(work: Work, epochs: int, device: str) -> Timed:
         else:
             training = Training(Connectomes.of(work.edges), targets, work.wanted, (), train, train, 0)
             ours = batched.BatchedLearner(inputs.Inputs.estimate(network, training), training, device)
-        compared = ours.start([learner.Run(train, work.wanted, _COMPARED, (0,))], work.start)
+        compared = ours.start([learner.TrainingRun(train, work.wanted, _COMPARED, (0,))], work.start)
         outputs = compared.feed.validate(compared.state)[0][0]
-        session, ends = ours.start([learner.Run(train, work.wanted, None, (0,))], work.start), [time.perf_counter()]
+        session, ends = (
+            ours.start([learner.TrainingRun(train, work.wanted, None, (0,))], work.start),
+            [time.perf_counter()],
+        )
         for epoch in range(1 + epochs):
             session.train(epoch)
             session.assess(session.read())

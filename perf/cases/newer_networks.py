@@ -49,9 +49,9 @@ def time_ours(network: Any, training: Training, start: Weights, epochs: int, dev
 
     with backend.on_device(device):
         ours = batched.BatchedLearner(inputs.Inputs.estimate(network, training), training, device)
-        compared = ours.start([learner.Run(training.final, training.values, _COMPARED, (0,))], start)
+        compared = ours.start([learner.TrainingRun(training.final, training.values, _COMPARED, (0,))], start)
         outputs = compared.feed.validate(compared.state)[0][0]
-        session = ours.start([learner.Run(training.final, training.values, None, (0,))], start)
+        session = ours.start([learner.TrainingRun(training.final, training.values, None, (0,))], start)
         ends = [time.perf_counter()]
         for epoch in range(1 + epochs):
             session.train(epoch)

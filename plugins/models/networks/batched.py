@@ -11,7 +11,7 @@ from .batches import Batches, chunks
 from .engine import engine_for
 from .heads import Heads
 from .inputs import Inputs
-from .learner import Run, Session
+from .learner import Session, TrainingRun
 from .network import BatchedNetwork
 from .schedule import padded
 from .session import EngineSession
@@ -45,7 +45,7 @@ class BatchedLearner:
         self._features = [ops.convert_to_tensor(array) for array in arrays]
         self.at_once = inputs.network.runs_at_once(training, device)
 
-    def start(self, runs: Sequence[Run], resumed: Weights | None) -> Session:
+    def start(self, runs: Sequence[TrainingRun], resumed: Weights | None) -> Session:
         engine = self._engine
         with memory_errors():
             feed = Batches(engine, self._inputs, self._connectomes, self._features, runs)

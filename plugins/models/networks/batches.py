@@ -9,7 +9,7 @@ from harness import Connectomes, Edges
 from .backend import Tensor, ops
 from .engine import Engine, Steps
 from .inputs import Inputs
-from .learner import Run
+from .learner import TrainingRun
 from .schedule import padded, update_rates
 from .updates import Tensors
 
@@ -21,7 +21,12 @@ class Batches:
     """`features` are those of `connectomes`, on the device."""
 
     def __init__(
-        self, engine: Engine, inputs: Inputs, connectomes: Connectomes, features: Sequence[Tensor], runs: Sequence[Run]
+        self,
+        engine: Engine,
+        inputs: Inputs,
+        connectomes: Connectomes,
+        features: Sequence[Tensor],
+        runs: Sequence[TrainingRun],
     ) -> None:
         self._engine, self._network, self._runs, self.features = engine, inputs.network, runs, features
         self.observed = ops.convert_to_tensor(np.stack([_extended(run.observed, len(features[0])) for run in runs]))
@@ -53,7 +58,7 @@ class Batches:
         outputs = np.split(np.concatenate([np.asarray(part) for part in found], axis=1), len(self._runs))
         return [one[:, :count] for one, count in zip(outputs, self._counts, strict=True)]
 
-    def _dealt(self, run: Run, epoch: int) -> Steps:
+    def _dealt(self, run: TrainingRun, epoch: int) -> Steps:
         """One run's steps, which do not depend on the other runs. Empty ones fill it up to the longest run's."""
         network, generator, count, size = self._network, run.generator(epoch), len(run.subjects), self._size
         members, steps = network.ensemble, -(-count // size)

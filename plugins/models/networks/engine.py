@@ -7,7 +7,7 @@ import numpy as np
 
 from .backend import Compiled, Tensor, ops
 from .layers import Layers
-from .learner import Run
+from .learner import TrainingRun
 from .loops import scan
 from .network import Network
 from .updates import SLOTS, Batch, Hyperparameters, Tensors, gradients, updated
@@ -48,7 +48,7 @@ class Engine:
                     state[f"{weight.name}/{slot}"] = ops.convert_to_tensor(np.zeros_like(weights[weight.name]))
         return state
 
-    def initial(self, runs: Sequence[Run]) -> Weights:
+    def initial(self, runs: Sequence[TrainingRun]) -> Weights:
         """New weights for each run's members, one run after another."""
         drawn = [initial(self.weights, self._network.ensemble, run.generator()) for run in runs]
         return {name: np.concatenate([one[name] for one in drawn]) for name in drawn[0]} if drawn[1:] else drawn[0]

@@ -12,7 +12,7 @@ from .weights import Weights
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class TrainingRun:
     """One ensemble's training on one set of subjects, who are given as positions in `Training.connectomes`."""
 
     subjects: Indices
@@ -51,5 +51,5 @@ class Learner(Protocol):
     def at_once(self) -> int:
         """How many runs one session can hold."""
 
-    def start(self, runs: Sequence[Run], resumed: Weights | None) -> Session:
+    def start(self, runs: Sequence[TrainingRun], resumed: Weights | None) -> Session:
         """Starts from new weights, or from what `read(with_optimizer=True)` gave for the same runs."""

@@ -10,7 +10,7 @@ from harness import Edges
 
 from .backend import Tensor, memory_errors, ops
 from .engine import Engine, Steps
-from .learner import EpochResult, Run
+from .learner import EpochResult, TrainingRun
 from .network import Network
 from .updates import Hyperparameters, Tensors
 from .weights import Weights
@@ -37,7 +37,7 @@ class Feed(Protocol):
 class EngineSession:
     network: Network
     engine: Engine
-    runs: Sequence[Run]
+    runs: Sequence[TrainingRun]
     feed: Feed
     state: Tensors
 

@@ -11,7 +11,7 @@ from .averaging import AveragedSession
 from .checkpoints import Checkpoint, Progress
 from .heads import Heads
 from .history import History, best_epoch, candidates, mean_curve
-from .learner import EpochResult, Learner, Run, Session
+from .learner import EpochResult, Learner, Session, TrainingRun
 from .options import TrainedModel
 from .weights import Weights
 
@@ -70,7 +70,7 @@ class Trainer:
             (Curve(tuple(loss.tolist()), tuple(shown.tolist()), score_name),),
         )
 
-    def _train_next(self, waiting: Sequence[Run], epochs: int, keep: bool) -> Weights:
+    def _train_next(self, waiting: Sequence[TrainingRun], epochs: int, keep: bool) -> Weights:
         """Trains as many of the `waiting` runs together as the device holds, and returns their last weights."""
         while True:
             histories, state = self._resumed.take(len(self._histories))
@@ -83,7 +83,7 @@ class Trainer:
                 self._at_once = len(runs) // 2
 
     def _train_together(
-        self, runs: Sequence[Run], histories: list[History], state: Weights | None, epochs: int, keep: bool
+        self, runs: Sequence[TrainingRun], histories: list[History], state: Weights | None, epochs: int, keep: bool
     ) -> Weights:
         """Epochs that a checkpoint holds are only reported again."""
         session, first = self._start(runs, state), histories[0]
@@ -104,11 +104,11 @@ class Trainer:
         self._histories += histories[: 1 if self._pruned else None]
         return session.read()
 
-    def _start(self, runs: Sequence[Run], state: Weights | None) -> Session:
+    def _start(self, runs: Sequence[TrainingRun], state: Weights | None) -> Session:
         session = self._learner.start(runs, AveragedSession.without_average(state))
         return AveragedSession(session, state) if self._options.average_weights else session
 
-    def _record(self, history: History, run: Run, heads: Heads, result: EpochResult) -> None:
+    def _record(self, history: History, run: TrainingRun, heads: Heads, result: EpochResult) -> None:
         self._check_finite(result.loss, len(history.loss))
         if result.outputs is not None:
             self._check_finite(float(np.abs(result.outputs).max(initial=0)), len(history.loss))
@@ -126,9 +126,9 @@ class Trainer:
         self._pruned = pruned
         return pruned or 0 < options.patience <= epoch - best_epoch(scores, options.smoothing)
 
-    def _run(self, number: int, subjects: Indices, validation: Indices | None = None) -> Run:
+    def _run(self, number: int, subjects: Indices, validation: Indices | None = None) -> TrainingRun:
         observed = self._heads(subjects).encode(self._training.values)
-        return Run(subjects, observed, validation, (self._training.seed, number))
+        return TrainingRun(subjects, observed, validation, (self._training.seed, number))
 
     def _heads(self, subjects: Indices) -> Heads:
         return Heads.estimate(self._training.targets, self._training.values[subjects])

@@ -11,7 +11,7 @@ from harness import Connectomes, Edges, InputError, Predictions, Predictor, Trai
 from .backend import Tensor, find_device, memory_errors, on_device, ops
 from .engine import Engine, Steps, engine_for
 from .heads import Heads
-from .learner import Run, Session
+from .learner import Session, TrainingRun
 from .network import Network
 from .scaling import Scaling
 from .schedule import update_rates
@@ -50,7 +50,7 @@ class GraphLearner:
     """1 x subjects x edges, and the graph's Laplacian."""
     at_once: int
 
-    def start(self, runs: Sequence[Run], resumed: Weights | None) -> Session:
+    def start(self, runs: Sequence[TrainingRun], resumed: Weights | None) -> Session:
         with memory_errors():
             state = self.engine.state(resumed or self.engine.initial(runs))
             return EngineSession(self.network, self.engine, runs, WholeGraph(self, runs), state)
@@ -59,7 +59,7 @@ class GraphLearner:
 class WholeGraph:
     """Supplies all subjects and their graph at once, so an epoch is one step."""
 
-    def __init__(self, learner: GraphLearner, runs: Sequence[Run]) -> None:
+    def __init__(self, learner: GraphLearner, runs: Sequence[TrainingRun]) -> None:
         self._network, self._engine, self.features, self._runs = learner.network, learner.engine, learner.features, runs
         self._nodes = self.features[0].shape[1]
         masked = np.full((len(runs), self._nodes, runs[0].observed.shape[1]), np.nan, np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 from harness import Connectomes, Edges, Indices, InputError, Predictions, Predictor, State, Target, Training
 
 from ..networks.heads import Heads
-from ..networks.learner import EpochResult, Run, Session
+from ..networks.learner import EpochResult, Session, TrainingRun
 from ..networks.schedule import rates
 from ..networks.trainer import TrainedEnsemble, Trainer
 from ..networks.weights import Weights
@@ -62,7 +62,7 @@ class OwnLearner:
         self.source = maker.preparation.source(self.subjects, np.arange(len(self.subjects)))
         self._widths, self._is_checked = Heads.estimate(training.targets, training.values).widths, False
 
-    def start(self, runs: Sequence[Run], resumed: Weights | None) -> Session:
+    def start(self, runs: Sequence[TrainingRun], resumed: Weights | None) -> Session:
         (run,), options = runs, self.maker.preparation.options
         seeds = run.generator().integers(_SEEDS, size=options.ensemble)
         example = self.subjects[run.subjects[:_EXAMPLE_SUBJECTS]]
@@ -86,7 +86,7 @@ class OwnLearner:
 @dataclass(eq=False)
 class OwnSession:
     learner: OwnLearner
-    run: Run
+    run: TrainingRun
     members: Sequence[Member]
     seeds: Indices
     loss: float = 0.0

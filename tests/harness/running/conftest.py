@@ -182,7 +182,7 @@ def two_gpus(tmp_path, monkeypatch, request):
     driver.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    for ask in machine.visible_gpus, machine.gpu_memory:
+    for ask in machine.visible_gpus, machine._ask_driver:
         ask.cache_clear()
         request.addfinalizer(ask.cache_clear)
 

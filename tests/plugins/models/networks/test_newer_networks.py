@@ -121,7 +121,7 @@ def test_neurographs_batches_are_even_and_hold_each_subject_once(count, size):
     from harness_plugins.models.networks import batches, inputs, learner
 
     prepared = inputs.Inputs.estimate(NeuroGraph(batch_size=size), training())
-    run = learner.Run(np.arange(count), np.zeros((98, 1), np.float32), None, (0,))
+    run = learner.TrainingRun(np.arange(count), np.zeros((98, 1), np.float32), None, (0,))
     ((steps, length),) = batches.Batches(None, prepared, scans()[0], [np.zeros(98)], [run]).calls(0)
     sizes = steps.present[:length].sum(axis=(1, 2, 3))
     assert sizes.max() <= min(size, sizes.min() + 1) and length == -(-count // size)

@@ -52,8 +52,8 @@ def test_outputs_losses_and_updates_equal_plain_keras(name, monkeypatch):
         laplacian, train, size, targets = None, everyone, 8, tuple(map(Target, "abc"))
         training = Training(Connectomes.of(edges), targets, observed, (), everyone, everyone, 0)
         ours = batched.BatchedLearner(inputs.Inputs.estimate(network, training), training, "cpu")
-    monkeypatch.setattr(learner.Run, "generator", lambda *_: InOrder())
-    session = ours.start([learner.Run(train, observed, everyone, (0,))], start)
+    monkeypatch.setattr(learner.TrainingRun, "generator", lambda *_: InOrder())
+    session = ours.start([learner.TrainingRun(train, observed, everyone, (0,))], start)
     results = [session.train(epoch) or session.assess(session.read())[0] for epoch in range(3)]
     losses = [result.loss for result in results]
 
