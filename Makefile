@@ -37,7 +37,7 @@ perf-gpu: $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/.installed-gpu)
 # Renews the results that come with `harness init --example abide`. ABIDE_DIR is the folder for the download.
 ABIDE_DIR ?= build/abide-data
 abide-results: .venv/.installed
-	rm -rf build/abide
+	rm -rf build/abide/benchmarks.toml build/abide/published build/abide/data
 	$(BIN)/harness init --example abide build/abide
 	mkdir -p "$(ABIDE_DIR)"
 	ln -s "$$(cd "$(ABIDE_DIR)" && pwd)" build/abide/data
