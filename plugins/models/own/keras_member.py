@@ -8,6 +8,7 @@ import numpy as np
 from harness import Edges, InputError, untimed
 
 from ..networks.backend import Tensor, keras, memory_errors, on_device, ops
+from ..networks.environment import backend_name
 from ..networks.schedule import ADAM_BETA
 from ..networks.updates import loss
 from ..networks.weights import Weights
@@ -21,6 +22,11 @@ _members: dict[Hashable, "KerasMember"] = {}
 
 def make_member(blueprint: Blueprint, position: int, seed: int, weights: Weights | None) -> "KerasMember":
     """Compiling often takes longer than training, so runs and folds put their own weights into one compiled model."""
+    if (running := keras.backend.backend()) != backend_name():  # A class from a Python session imported Keras first.
+        raise InputError(
+            f"Keras started on {running}, as ~/.keras/keras.json says, and the results would record {backend_name()}. "
+            "Set KERAS_BACKEND to the back end that you want."
+        )
     options, shapes = blueprint.options, (blueprint.regions, blueprint.example[0].shape[1:])
     compiled = repr(options.params), options.optimizer, options.momentum, options.weight_decay
     key = load(options.module), compiled, shapes, blueprint.widths, blueprint.device, position

@@ -136,12 +136,14 @@ def test_a_class_from_a_notebook_is_cached_by_its_code_and_never_sees_a_test_tar
 def test_the_pages_other_examples_run(needs_torch, page, write, thorough):
     write("network", page["python"][0])
     write("series", page["python"][2])
-    study(*page["toml"][2:], dataset="volumes = 30")
+    study(*(f"{one}patience = 2" for one in page["toml"][2:]), dataset="volumes = 30")
     done = command("bench" if thorough else "check")
     assert done.exit_code == 0, done.output
     if thorough:
         assert "params.hidden" in Path("results/leaderboard/leaderboard.json").read_text("utf-8")
-        harness.verify("pooled", {"epochs": 20, "learning_rate": 0.01}, file="benchmarks.toml", regions=10)
+        harness.verify(
+            "pooled", {"epochs": 20, "patience": 0, "learning_rate": 0.01}, file="benchmarks.toml", regions=10
+        )
 
 
 def test_a_new_network_passes_verify_beside_the_file_and_from_a_package(

@@ -261,6 +261,13 @@ def test_noise_that_no_seed_controls_is_refused(model, training):
         model("unseeded").fit(training)
 
 
+@only("keras")
+def test_another_back_end_than_the_cache_key_names_is_refused(model, training, monkeypatch):
+    monkeypatch.setattr("harness_plugins.models.own.keras_member.backend_name", lambda: "other")
+    with pytest.raises(InputError, match="Set KERAS_BACKEND"):
+        model("linear").fit(training)
+
+
 def test_a_missing_library_fails_only_the_fit(write, training, monkeypatch):
     write("lab", "def net(regions, outputs): ...")
     monkeypatch.setitem(sys.modules, "torch", None)
