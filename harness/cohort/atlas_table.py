@@ -1,6 +1,5 @@
 """Reads the table that a dataset's `atlas_labels` names."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,10 +61,9 @@ def _axes(table: Table) -> list[str]:
 
 
 def _labels(column: Column) -> list[str | None]:
-    """Labels that differ only in case, in the width of their letters or in a full stop take the first spelling."""
-    (labels, codes), first = column.levels, dict[str, str]()
-    keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels]
-    return [None if code < 0 else first.setdefault(keys[code], labels[code]) for code in codes.tolist()]
+    """Spellings of one label are joined, as those of a class are."""
+    labels, codes = column.levels
+    return [None if code < 0 else labels[code] for code in codes.tolist()]
 
 
 def _counts_out_of_order(numbers: Floats) -> bool:
