@@ -5,11 +5,19 @@ import functools
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
+
+import platformdirs
 
 from ...interface.writing import write_atomically
 
 _BUNDLE = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
 _LONGEST_WAIT = 120
+
+
+def user_cache() -> Path:
+    """For what every page needs, and no study affects."""
+    return platformdirs.user_cache_path("connectome-harness")
 
 
 @functools.cache
@@ -19,10 +27,8 @@ def chart_runtime() -> str:
     Making it takes over a second, so it is kept in the user's cache. It is made in a process of its own, because
     vl-convert holds 200 MB afterwards, and aborts where virtual memory is limited.
     """
-    from platformdirs import user_cache_path
-
     try:
-        file = user_cache_path("connectome-harness") / f"vega-{metadata.version('vl-convert-python')}.js"
+        file = user_cache() / f"vega-{metadata.version('vl-convert-python')}.js"
         with contextlib.suppress(OSError, ValueError):
             if script := file.read_text("utf-8"):
                 return script

@@ -106,9 +106,20 @@ async function chartOf(figure, place) {
   return { ...(await vegaEmbed(place, spec, { ...options, mode: "vega-lite" })), regions: spec.usermeta?.regions };
 }
 
+// A figure that cannot be drawn keeps its description in its place.
 async function draw(figure) {
   if (figure.dataset.state || !window.vegaEmbed) return;
   figure.dataset.state = "drawing";
+  try {
+    await insertChart(figure);
+    figure.dataset.state = "drawn";
+  } catch (error) {
+    figure.dataset.state = "failed";
+    reportError(error);
+  }
+}
+
+async function insertChart(figure) {
   const box = figure.querySelector(".chart");
   const place = make("div");
   const { view, regions } = await chartOf(figure, place);
@@ -125,7 +136,6 @@ async function draw(figure) {
     download(figure, title, "svg", "image/svg+xml", await view.toSVG());
   };
   figure.querySelector("figcaption").append(" ", tool("Save SVG", title, save));
-  figure.dataset.state = "drawn";
 }
 
 // A large matrix has room for only some of its regions' names.
@@ -148,7 +158,7 @@ async function drawAll() {
   figures.forEach((figure) => nearing.observe(figure));
   for (const figure of figures.filter((one) => !one.closest("details:not([open])"))) {
     await new Promise((resume) => setTimeout(resume));
-    await draw(figure).catch(reportError);
+    await draw(figure);
   }
 }
 
@@ -172,7 +182,10 @@ function pickable(picker) {
     equip(chosen.querySelector("table"));
   };
   offer(target, panels.map((panel) => panel.dataset.target));
-  bar.addEventListener("change", show);
+  bar.addEventListener("change", () => {
+    show();
+    picker.querySelectorAll("[open] figure").forEach(draw);
+  });
   picker.prepend(bar);
   picker.classList.add("picks");
   show();
