@@ -9,7 +9,7 @@ from ..outline import target_words
 from ..section import Section, verdict_of
 from .figure import Figure, first_of, make_figure
 from .forest import ForestRow, forest, verdict_key
-from .parts import category, data, fitted, label_width, reference
+from .parts import category, data, fitted, label_width, reference, row_height, wrapped_rows
 from .scores import MAX_ENTRIES
 from .style import BAND, RULE
 
@@ -55,13 +55,13 @@ def pairs_figures(section: Section, ranking: Ranking, column: float, page: float
         return
     width = column if len(models) <= _MAX_PAIRED // 2 else page
     cells = [cell for pair in pairs for cell in _both_ways(pair)]
-    room = min(0.4 * width, 130)
+    room = min(0.36 * width, 130)
     key = verdict_key((cell["verdict"] for cell in cells), "The row’s model is", width - label_width(models, room) - 24)
     marks = {
         "data": data(cells),
         "mark": {"type": "point", "size": 55},
         "encoding": {
-            "y": category("model", models, "Model", room, grid=True, domain=False),
+            "y": wrapped_rows("model", models, "Model", room),
             "x": category("other", models, "Compared with", room, grid=True, domain=False, labelAngle=-45),
             **key,
         },
@@ -79,7 +79,7 @@ def pairs_figures(section: Section, ranking: Ranking, column: float, page: float
         alt=f"Grid of {counted(len(pairs), 'pair')} of models. The one that ranks higher is "
         f"{joined([f'{verdict} in {count}' for verdict, count in counts.items()])}.",
         width=width,
-        chart=fitted(width, 15 * len(models), [marks]),
+        chart=fitted(width, row_height(models, room, 15) * len(models), [marks]),
     )
 
 

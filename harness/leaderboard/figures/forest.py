@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .parts import category, data, estimates, fitted, keyed, label_width, quantity
+from .parts import data, estimates, fitted, keyed, label_width, quantity, row_height, wrapped_rows
 from .style import BLUE, GREEN, GREY, INK, VERMILION, Spec
 
 _LOOKS = {
@@ -37,11 +37,13 @@ def forest(
 ) -> Spec:
     """`x`, `y` and `legend` are titles. `behind` has the layers that lie under the marks."""
     names = [one.row for one in rows]
-    room = label_width(names, 0.42 * width)
+    room = label_width(names, 0.36 * width)
     key = verdict_key((one.verdict for one in rows), legend, width - room - 20)
     marks = {
         "data": data(one._asdict() for one in rows),
-        "encoding": {"y": category("row", names, y, 0.42 * width, grid=True, domain=False)},
+        "encoding": {"y": wrapped_rows("row", names, y, 0.36 * width)},
         "layer": estimates("x", quantity("value", x, width - room - 24), key),
     }
-    return fitted(width, max(36, len(rows) * (15 if len(rows) <= 12 else 11)), [*behind, marks])
+    return fitted(
+        width, max(36, len(rows) * row_height(names, 0.36 * width, 15 if len(rows) <= 12 else 11)), [*behind, marks]
+    )

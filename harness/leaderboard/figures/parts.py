@@ -1,6 +1,7 @@
 """The pieces that charts are made of. A user's name goes only into data, domains and titles, never into code."""
 
 import math
+import re
 import textwrap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -8,6 +9,11 @@ from .style import DIVERGING, FONT_SIZE, RULE, Spec
 
 _LETTER = 0.53 * FONT_SIZE
 """The usual width of a letter, to decide where to shorten and wrap. The library measures the real ones."""
+
+CAPITALS = 1.3
+"""How much wider than usual a name in capitals can be."""
+
+_MAX_LINES = 2
 
 Row = Mapping[str, object]
 
@@ -40,6 +46,24 @@ def shortening(width: float, label: str = "datum.label") -> str:
     return f"truncate({label}, {letters(width)}, 'center')"
 
 
+def wrapping(width: float, most: int) -> str:
+    """An expression that breaks a label into lines. One that would take over about `most` lines is cut first."""
+    label = f"truncate(datum.label, {most * letters(width)}, 'center')"
+    return f"split(trim(replace({label}, regexp('{_line(width)}', 'g'), '$&\\n')), '\\n')"
+
+
+def _line(width: float) -> str:
+    """A pattern, for Python and JavaScript alike: as many letters as fit, up to the last place where a name parts."""
+    count = letters(width)
+    return f".{{1,{count}}}$|.{{1,{count}}}[ _]|.{{1,{count}}}(?=[([])|.{{{count}}}"
+
+
+def row_height(names: Iterable[str], room: float, least: float) -> float:
+    """What each row of `wrapped_rows` needs."""
+    cut = (as_text(name)[: _MAX_LINES * letters(room)] for name in names)
+    return max(least, 3 + FONT_SIZE * max(len(re.findall(_line(room), name)) for name in cut))
+
+
 def label_width(names: Iterable[str], most: float) -> float:
     return min(most, _LETTER * max((len(as_text(name)) for name in names), default=0))
 
@@ -56,7 +80,7 @@ def quantity(field: str, title: str, length: float, **scale: object) -> Spec:
         "field": field,
         "type": "quantitative",
         "scale": {**zero, "nice": False, "padding": 7, **scale},
-        "axis": {"title": lines(title, length + 20), "tickCount": max(3, round(length / 40)), "labelFlush": False},
+        "axis": {"title": lines(title, length + 5), "tickCount": max(3, round(length / 40)), "labelFlush": False},
     }
 
 
@@ -67,8 +91,17 @@ def category(field: str, names: Sequence[str], title: str | None, room: float, *
         "type": "nominal",
         "scale": {"domain": [as_text(name) for name in names]},
         "axis": {"title": title and as_text(title), "labelExpr": shortening(room), "ticks": False, "labelPadding": 4}
+        | {"labelLimit": CAPITALS * room}
         | axis,
     }
+
+
+def wrapped_rows(field: str, names: Sequence[str], title: str, room: float, **axis: object) -> Spec:
+    """An upright axis of `names`. Cutting would make many names of variants alike, so they take several lines."""
+    label = wrapping(room, _MAX_LINES)
+    centred = {"expr": f"(1 - length({label})) * {FONT_SIZE / 2}"}
+    look = {"labelExpr": label, "labelOffset": centred, "labelLineHeight": FONT_SIZE, "grid": True, "domain": False}
+    return category(field, names, title, room, **look | axis)
 
 
 def keyed(field: str, looks: Mapping[str, tuple[str, str]], title: str | None, width: float) -> Spec:
@@ -77,6 +110,7 @@ def keyed(field: str, looks: Mapping[str, tuple[str, str]], title: str | None, w
     legend = {
         "title": title and lines(title, width - 10),
         "labelExpr": shortening(width - 30),
+        "labelLimit": width - 12,
         "columns": len(needed) if sum(needed) <= width else max(1, int(width / max(needed))),
     }
     return {

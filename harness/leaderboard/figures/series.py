@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..section import Section
-from .parts import as_text, category, data, estimates, fitted, keyed, label_width, quantity
+from .parts import as_text, data, estimates, fitted, keyed, label_width, quantity, row_height, wrapped_rows
 from .style import SERIES, SHAPES, Spec
 
 Looks = Mapping[str, tuple[str, str]]
@@ -38,16 +38,16 @@ def dots_in_rows(
     points: Sequence[Point], looks: Looks, width: float, *, x: str, y: str, legend: str, behind: Sequence[Spec] = ()
 ) -> Spec:
     rows = list(dict.fromkeys(str(point.at) for point in points))
-    plot = width - label_width(rows, 0.42 * width) - 24
+    plot = width - label_width(rows, 0.36 * width) - 24
     offset = {"field": "series", "scale": {"domain": [as_text(name) for name in looks], "type": "point", "padding": 1}}
-    axis = category("at", rows, y, 0.42 * width, grid=True, domain=False, tickBand="extent")
+    axis = wrapped_rows("at", rows, y, 0.36 * width, tickBand="extent")
     axis["scale"] |= {"type": "band", "paddingInner": 0, "paddingOuter": 0}
     marks = {
         "data": data(point._asdict() for point in points),
         "encoding": {"y": axis, "yOffset": offset},
         "layer": estimates("x", quantity("value", x, plot), keyed("series", looks, legend, plot), 20),
     }
-    return fitted(width, max(40, len(rows) * (5.5 * len(looks) + 5)), [*behind, marks])
+    return fitted(width, max(40, len(rows) * row_height(rows, 0.36 * width, 5.5 * len(looks) + 5)), [*behind, marks])
 
 
 def lines_along(points: Sequence[Point], looks: Looks, width: float, *, x: str, y: str, legend: str, log: bool) -> Spec:

@@ -8,7 +8,7 @@ from ..numbers import counted, joined, number
 from ..section import Breakdown, Section
 from .figure import Figure, first_of, make_figure
 from .forest import verdict_key
-from .parts import category, data, estimates, label_width, quantity, reference, shortening
+from .parts import CAPITALS, category, data, estimates, label_width, quantity, reference, wrapping
 
 T = TypeVar("T")
 
@@ -49,11 +49,11 @@ def _figure(
     ]
     # The parts share one scale, so that they can be compared.
     ends = [end for one in every for end in (one.value, one.low, one.high) if end is not None]
-    room = label_width(targets, 0.36 * width) + 6
+    room = min(0.3 * width, CAPITALS * label_width(targets, width) + 6)
     step = (width - room - 30 - _GAP * (len(models) - 1)) / len(models)
     x = quantity("value", section.symbol(metric), step, domain=[min(ends), max(ends)], padding=4)
-    x["axis"] |= {"labelOverlap": "greedy", "labelBound": 3, "tickCount": max(3, round(step / 30))}
-    y = category("target", targets, "Target", room - 6, grid=True, domain=False, minExtent=room, maxExtent=room)
+    x["axis"] |= {"labelOverlap": "greedy", "labelBound": 3, "tickCount": max(2, round(step / 30))}
+    y = category("target", targets, "Target", 0.27 * width, grid=True, domain=False, minExtent=room, maxExtent=room)
     y["axis"]["labelLimit"] = room - 4
     key = verdict_key((str(row["verdict"]) for row in rows), f"Against {baseline}", width - room - 30)
     zero = [reference("x", 0)] if min(ends) < 0 < max(ends) else []
@@ -62,7 +62,8 @@ def _figure(
         "height": len(targets) * (9.5 if len(targets) > 12 else 14),
         "layer": [*zero, {"encoding": {"y": y}, "layer": estimates("x", x, key, 18)}],
     }
-    heads = {"field": "model", "sort": {"field": "column", "op": "min"}, "header": {"labelExpr": shortening(step + 6)}}
+    header = {"labelExpr": wrapping(step, 4), "labelLimit": step + _GAP - 2}
+    heads = {"field": "model", "sort": {"field": "column", "op": "min"}, "header": header}
     low, high = (pick(scores or every, key=lambda one: one.value) for pick in (min, max))
     return make_figure(
         section,

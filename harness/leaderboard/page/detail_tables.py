@@ -49,13 +49,6 @@ def selections_table(section: Section) -> HtmlTable:
     return HtmlTable("Chosen values", ["Model", "Option", "Chosen", "At an edge"], map(row, found), len(found))
 
 
-def subjects_table(section: Section) -> HtmlTable:
-    record = section.record
-    dropped = ((f"Dropped: {reason}", count_cell(count)) for reason, count in record.dropped.items() if count)
-    included = [Cell("Included", style="strong"), count_cell(record.subjects)._replace(style="strong")]
-    return HtmlTable("Subjects", ["Subjects", "Count"], [included, *dropped])
-
-
 def targets_table(section: Section) -> HtmlTable:
     record = section.record
     known = any(target.best is not None for target in record.targets)

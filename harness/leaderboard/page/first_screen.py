@@ -21,7 +21,8 @@ def task(section: Section) -> str:
     record, sizes = section.record, list(section.sizes.values())
     size = f"{len(sizes)} views" if len(sizes) > 1 else sizes[0]
     verb = "is" if len(record.targets) == 1 else "are"
-    datasets = joined([dataset.name for dataset in section.datasets])
+    names = list(dict.fromkeys(dataset.name for dataset in section.datasets))
+    datasets = f"the dataset{'s' * (len(names) > 1)} {joined(names)}"
     design = [
         record.split.description,
         *[f"trained on {record.dataset} and tested on {record.test_dataset}"] * bool(record.test_dataset),

@@ -33,7 +33,12 @@ def metric_terms(sections: Sequence[Section], metrics: Iterable[str]) -> dict[st
         if name not in known:
             return TERMS[name]
         description = known[name].run.metrics.get(name)
-        return f"{description.name if description else 'a score of the predictions'}; {known[name].best(name)}"
+        best = known[name].best(name)
+        if not description:
+            return f"a score of the predictions; {best}"
+        # A name that only repeats the term explains nothing.
+        opening = best if description.name == name.replace("-", " ") else f"{description.name}; {best}"
+        return ". ".join([opening, *(one.removesuffix(".") for one in description.details[:1])])
 
     return {name: meaning(name) for name in metrics}
 

@@ -31,6 +31,7 @@ class Drawing:
         for item in mark["items"]:
             shifts, item = {"x": left, "x2": left, "y": top, "y2": top}, {"x": 0, "y": 0} | item
             placed = item | {key: item[key] + shift for key, shift in shifts.items() if item.get(key) is not None}
+            placed |= {"text": "".join(item["text"])} if "text" in item else {}
             self.items[mark["role"], mark["marktype"]].append(placed)
             if mark["role"] == "axis":
                 self.axes.append(defaultdict(list))
@@ -279,6 +280,15 @@ def test_no_name_is_part_of_an_expression_or_of_a_field(renamed):
     figures = all_figures(*renamed({name: f"MARK{name}" for name in names})).values()
     found = {place for figure in figures for place in places(figure.spec, ())}
     assert found == {"data", "domain", "title", "value", "regions"}
+
+
+def test_long_names_of_variants_are_wrapped_and_stay_distinct(renamed):
+    names = {f"model_{number}": f"brainnetcnn[schaefer{number}00, partial]" for number in range(1, 5)}
+    figures = all_figures(*renamed(names))
+    for name in ("scores-mean-r", "pairs-mean-r", "by-target-r"):
+        svg = ET.fromstring(vl_convert.vegalite_to_svg(figures[f"simulated-{name}"].spec))
+        wrapped = {"".join(text.itertext()).replace(" ", "") for text in svg.iter(f"{SVG}text") if len(text) > 1}
+        assert wrapped >= {one.replace(" ", "") for one in names.values()}
 
 
 def test_names_that_give_the_same_file_name_are_numbered(renamed):

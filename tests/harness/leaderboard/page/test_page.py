@@ -40,7 +40,7 @@ def model(name, status="done", **fields):
 def test_the_verdict_leads_and_every_part_follows_in_order(small):
     page = render_page(*small)
     text, [ranking] = words(page), small[0].benchmarks[0].rankings
-    parts = ["score_1, score_2 and score_3 are predicted from the connectomes (12 regions) of 200 subjects in cohort"]
+    parts = ["score_1, score_2 and score_3 are predicted from the connectomes (12 regions) of 200 subjects"]
     parts += [*ranking.verdict[:2], "Differences from model_1", "Every target", *ranking.verdict[2:], "Equivalent?"]
     parts += ["Which models differ", "Corrected p", "Levels differ?", "Learning curve:", "Test − validation"]
     parts += ["Training: model_2", "Edge pattern:", "we excluded 12", "Fingerprints"]
@@ -79,9 +79,11 @@ def test_above_chance_is_answered_in_words(targets, answer):
 
 def test_a_metric_is_explained_in_its_plugins_words_on_the_first_screen():
     stored = simulate(60, 1, 2, 5)
-    run = stored.run.model_copy(update={"metrics": {"r": Description("the correlation of this and that")}})
+    run = stored.run.model_copy(
+        update={"metrics": {"r": Description("the likeness of this and that", "It is 1 at best.")}}
+    )
     first_screen = words(page_of(replace(stored, run=run)).partition('<nav class="parts"')[0])
-    assert "r the correlation of this and that; higher is better." in first_screen
+    assert "r the likeness of this and that; higher is better. It is 1 at best." in first_screen
 
 
 def test_the_overview_has_every_model_in_every_benchmark_and_says_whether_the_lead_is_real(twice):

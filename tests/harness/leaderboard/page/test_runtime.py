@@ -1,7 +1,9 @@
 import subprocess
 
+import numpy as np
 import pytest
 
+import harness
 from harness.leaderboard.page import render_page, runtime
 
 
@@ -39,3 +41,10 @@ def test_where_the_library_crashes_the_page_keeps_its_tables_and_says_why_it_has
     assert "The figures are missing" in page and "ranks first" in page
     monkeypatch.setattr(runtime, "_BUNDLE", "print(end='vega();')")
     assert in_a_new_process() == "vega();"
+
+
+def test_evaluate_without_a_folder_makes_no_page(bundles, tmp_path):
+    random = np.random.default_rng(0)
+    found = harness.evaluate(random.uniform(-1, 1, (40, 10)), {"y": random.normal(size=40)}, targets="y", models="mean")
+    assert len(found.scores)
+    assert not list(tmp_path.glob("cache/*/vega*"))
