@@ -9,7 +9,7 @@ from ..outline import sign_words
 from ..section import Section
 from .figure import Figure, first_of, make_figure
 from .parts import category, data, diverging, fitted, keyed, label_angle, label_width, quantity
-from .style import BLUE, PAPER, VERMILION
+from .style import DIVERGING, PAPER
 
 _MAX_NETWORKS, _MAX_IN_A_COLUMN, _MAX_REGIONS = 45, 18, 15
 
@@ -47,7 +47,7 @@ def network_figures(section: Section, pattern: PatternRecord, column: float, pag
     }
     found = [f"{pair.network_a}–{pair.network_b}" for pair in pairs if pair.found]
     tested = any(pair.q is not None for pair in pairs)
-    dots = f"A dot marks the {len(found):,} of {counted(len(pairs), 'pair')} with q < 0.05 against permuted targets."
+    dots = f"A dot marks q < 0.05 against permuted targets: {len(found) or 'none'} of {counted(len(pairs), 'pair')}."
     yield make_figure(
         section,
         "networks",
@@ -73,7 +73,7 @@ def region_figures(section: Section, pattern: PatternRecord, width: float) -> It
         for place, row in enumerate(regions, 1)
     ]
     plot = width - label_width(names, 0.42 * width) - 24
-    signs = {"negative": (BLUE, "square"), "positive": (VERMILION, "square")}
+    signs = {"negative": (DIVERGING[0], "square"), "positive": (DIVERGING[-1], "square")}
     bars = {
         "data": data(
             {"region": name, "sign": sign, "value": getattr(row, sign)}

@@ -1,6 +1,7 @@
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import harness
@@ -45,6 +46,7 @@ def test_where_the_library_crashes_the_page_keeps_its_tables_and_says_why_it_has
 
 def test_evaluate_without_a_folder_makes_no_page(bundles, tmp_path):
     random = np.random.default_rng(0)
-    found = harness.evaluate(random.uniform(-1, 1, (40, 10)), {"y": random.normal(size=40)}, targets="y", models="mean")
+    edges, people = random.uniform(-0.5, 0.5, (40, 10)), pd.DataFrame({"y": random.normal(size=40)})
+    found = harness.evaluate(edges, people, targets="y", models="mean", edge_order="tril")
     assert len(found.scores)
     assert not list(tmp_path.glob("cache/*/vega*"))
