@@ -32,7 +32,7 @@ def describe_intervals(results: ByModel, metrics: Mapping[str, Metric]) -> str:
     methods = dict.fromkeys(one.description for _, result in found if (one := result.own.interval_method))
     if methods:
         sentences = [f"The 95% intervals {description}." for description in methods]
-        if skewed := list(dict.fromkeys(metric for metric, result in found if result.stretch > 1)):
+        if skewed := list(dict.fromkeys(metric for metric, result in found if result.own_stretch > 1)):
             sentences.append(f"Those of each model’s own {joined(skewed)} were widened, because errors are skewed.")
         return " ".join(sentences)
     if all(result.own.scheme == "plugin" for _, result in found):
@@ -117,7 +117,7 @@ def on_positive_class(benchmark: BenchmarkRecord, standings: Standings) -> Itera
         yield f'For {joined(names, len(names))}, the positive class of {joined(metrics)} is "{label}"{rest}.'
     if lacks_error(bool(targets), benchmark.split.design):
         yield (
-            f"There is no interval of {joined(metrics)}, and no test between models. The folds share most of what "
+            f"For {joined(metrics)}, there is no interval, and no test between models. The folds share most of what "
             "sets a model’s threshold, so only a holdout can show the error of such a score."
         )
 

@@ -80,4 +80,4 @@ def _sentences(lead: Lead, against: Mapping[str, Comparison], count: int, margin
         yield f"{opening}{lead.leader} was not tested against {joined(lead.untested)}."
     if lead.equivalent:
         verb = "is" if len(lead.equivalent) == 1 else "are"
-        yield f"{joined(lead.equivalent)} {verb} within the margin of {margin:g} from {lead.leader}."
+        yield f"{joined(lead.equivalent)} {verb} equivalent to {lead.leader}, within the margin of {margin:g}."

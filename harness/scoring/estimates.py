@@ -31,9 +31,15 @@ class Result:
     worth: Callable[[], float] = float
     """For a class target, how much of the score one subject can decide, and else 0. Only a margin needs it."""
     stretch: float = 1
-    """For skewed errors, the factor on the reach of an equivalence test, and of a score's interval from a plugin."""
+    """For skewed errors, the factor on the reach of an equivalence test."""
     rests_on_tail: bool = False
     """Whether the few largest values of a long tail decide the score, so that no difference can be bounded."""
+
+    @property
+    def own_stretch(self) -> float:
+        """The same for the score's own interval. Only a plugin's needs it, and only with groups or a long tail."""
+        needed = self.own.scheme == "plugin" and (self.long_tail or round(self.own.groups) < self.subjects)
+        return self.stretch if needed else 1
 
     @cached_property
     def largest(self) -> float:
@@ -92,7 +98,7 @@ def score_interval(result: Result, metric: Metric) -> tuple[float | None, float 
         estimate = replace(estimate, most_degrees=max(1, effective_count(estimate) - 1))
     if metric.bounds == (-1, 1) and estimate.scheme == "bootstrap" and estimate.units < _FEWEST_FOR_SYMMETRY:
         return _fisher_interval(estimate)
-    return bounded_interval(estimate, metric.bounds, result.stretch if estimate.scheme == "plugin" else 1)
+    return bounded_interval(estimate, metric.bounds, result.own_stretch)
 
 
 def _fisher_interval(estimate: Estimate) -> tuple[float | None, float | None]:

@@ -74,14 +74,16 @@ def widened(result: Result, metric: Metric, scored: Scored, units: Indices) -> R
 def _stretch(result: Result, metric: Metric, *, long_tail: bool) -> float:
     """Over G groups with a skewness of s, a one-sided bound falls short by about 0.7 s / sqrt(G) of its reach.
 
-    That is the first term of its Edgeworth expansion. The corrected t of K folds has that much to spare.
+    That is the first term of its Edgeworth expansion. The corrected t of K folds has that much to spare, and a
+    holdout of independent subjects keeps its error rate without it.
     """
     estimate = result.own
     if not is_skewed(metric.bounds) or estimate.scheme == "folds":
         return 1
+    if result.design == "holdout" and not long_tail:
+        return 1
     groups = estimate.groups if estimate.scheme == "plugin" else estimate.units
-    skewness = _LONG_SKEWNESS if long_tail else _GROUP_SKEWNESS if round(groups) < result.subjects else 0
-    return 1 + 0.7 * skewness / math.sqrt(groups)
+    return 1 + 0.7 * (_LONG_SKEWNESS if long_tail else _GROUP_SKEWNESS) / math.sqrt(groups)
 
 
 def _worth_of_a_subject(metric: Metric, scored: Scored) -> float:

@@ -78,7 +78,7 @@ def test_beating_the_baseline_is_no_lead_over_a_rival_who_is_as_good():
     lead = ranking.lead
     assert ranking.entries[0].outcome == "better"
     assert (lead.status, lead.beaten, lead.contenders, lead.equivalent) == ("unclear", ("base",), (second,), (second,))
-    assert f"{second} is within the margin of 0.15 from {first}." in lead.sentence
+    assert f"{second} is equivalent to {first}, within the margin of 0.15." in lead.sentence
     for text in (to_markdown(outline(board)), to_html(outline(board))):
         assert f"The lead is not clear: {second} cannot be told apart from {first}" in text
         assert f"The lead of {first}: y" in text

@@ -57,6 +57,8 @@ CASES = {
     "5 folds | 5 sites": (KFold(folds=5), replace(SUBJECTS, sizes=(48,) * 5)),
     "holdout | 6 sites": (Holdout(), replace(SUBJECTS, sizes=(40,) * 6)),
     **{f"{design} | {cohort}": (DESIGNS[design], COHORTS[cohort]) for cohort in COHORTS for design in DESIGNS},
+    "holdout | independent subjects": (Holdout(), SUBJECTS),
+    "split-half | independent subjects": (SplitHalf(), SUBJECTS),
     "split-half | 35 uneven sites": (SplitHalf(), replace(SUBJECTS, sizes=uneven(35))),
     "holdout, 3 seeds | 25 sites": (Holdout(seeds=3), COHORTS["25 sites"]),
 }
