@@ -17,7 +17,7 @@ from .parts import as_text, data, diverging, fitted, label_angle, label_width, s
 from .style import DIVERGING, FONT_SIZE, SMALLEST_FONT, Spec
 
 _MAX_PIXELS = 420
-_LEVELS = 15
+_LEVELS = 12
 """Of each sign. Few levels keep the images small."""
 
 

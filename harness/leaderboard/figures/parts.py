@@ -126,9 +126,10 @@ def keyed(field: str, looks: Mapping[str, tuple[str, str]], title: str | None, w
 
 def estimates(channel: str, axis: Spec, key: Spec, size: float = 30) -> list[Spec]:
     """Layers that draw each row's `value` as a mark, on a line from its `low` to its `high`."""
-    ends = {channel: {**axis, "field": "low"}, f"{channel}2": {"field": "high"}}
+    ends = {channel: {"field": "low", "type": "quantitative"}, f"{channel}2": {"field": "high"}}
+    color = {"field": key["color"]["field"]}
     return [
-        {"mark": "rule", "transform": [{"filter": "isValid(datum.low)"}], "encoding": {**ends, "color": key["color"]}},
+        {"mark": "rule", "transform": [{"filter": "isValid(datum.low)"}], "encoding": {**ends, "color": color}},
         {"mark": {"type": "point", "size": size}, "encoding": {channel: axis, **key}},
     ]
 
