@@ -1,7 +1,7 @@
 """A user's own network on our trainer, against the plain loop that the user would have written.
 
-Both sides scale the same simulated connectomes, train for the same epochs in each of three folds, and keep the best
-epoch. Importing the library is not timed.
+Both sides scale the same simulated connectomes, train for the same epochs in each of three folds, and keep the
+epoch with the lowest validation loss. Ours also averages its weights. Importing the library is not timed.
 """
 
 import importlib
@@ -41,7 +41,8 @@ def _folds(subjects: int) -> Iterator[tuple[Indices, Indices, Indices]]:
 
 def ours(library: str, setting: Setting) -> Timed:
     connectomes, scores, epochs = _cohort(setting)
-    model = _PLUGINS[library](module=f"{own_networks.__name__}.{library}_network", epochs=epochs, patience=0)
+    module = f"{own_networks.__name__}.{library}_network"
+    model = _PLUGINS[library](module=module, epochs=epochs, patience=0, validation_score="loss")
     model.find_device("cpu")
     importlib.import_module(_IMPORTS[library])
     start, errors = time.perf_counter(), []
