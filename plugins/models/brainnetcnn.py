@@ -67,9 +67,9 @@ class BrainNetCNN(InductiveNetwork):
             f"Its edge-to-node layer had {self.e2n} filters.",
             f"Its node-to-graph layer had {self.n2g} units.",
             *(
-                f"{what} followed the {listed(_LAYER_NAMES[kind] for kind in kinds)} layers."
+                f"{what} followed the {listed(_LAYER_NAMES[kind] for kind in present)} layers."
                 for what, kinds in (("An activation", self.activation_after), ("Dropout", self.dropout_after))
-                if kinds
+                if (present := [kind for kind in kinds if kind != "e2e" or self.e2e])
             ),
             *on_layers(self),
             *on_training(self, usage),

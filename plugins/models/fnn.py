@@ -45,7 +45,7 @@ class FNN(InductiveNetwork):
 
     def describe(self, usage: Usage) -> Description:
         layers = f"Its hidden layers had {listed(self.hidden)} units." if self.hidden else "It had no hidden layer."
-        details = [layers, *on_layers(self), *on_training(self, usage)]
+        details = [layers, *on_layers(self, hidden=bool(self.hidden)), *on_training(self, usage)]
         return Description("a fully connected neural network", details, [HE], keras_libraries())
 
     def forward(self, layers: "Layers", *features: "Tensor") -> "Tensor":

@@ -64,7 +64,7 @@ class GCNN(Network):
             f"The graph kept {({'share': share, 'neighbours': own, 'both': f'{share}, and {own}'})[self.graph]}.",
             f"Its hidden layers had {listed(self.layers)} filters." if self.layers else "It had no hidden layer.",
             f"Each filter was a Chebyshev polynomial of degree {self.degree}.",
-            *on_layers(self),
+            *on_layers(self, hidden=bool(self.layers)),
             *on_training(self, usage),
         ]
         return Description("a graph convolutional network", details, [PARISOT, HE], keras_libraries())

@@ -1,4 +1,4 @@
-"""What a user would run instead of our search over several views. It is also the tests' oracle."""
+"""What a user would run instead of our search over several views."""
 
 from collections.abc import Sequence
 

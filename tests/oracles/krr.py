@@ -1,4 +1,4 @@
-"""What a user would run instead of our KRR. `refit` and `nested_refits` are also the tests' oracle."""
+"""KRR by plain refits, and by the libraries that a user would run instead of ours."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Scores and tests as loops of scikit-learn and scipy calls on `predictions.parquet`. The tests use them as oracles."""
+"""Scores and tests as loops of scikit-learn and scipy calls on `predictions.parquet`."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,4 +1,4 @@
-"""ComBat by other packages: fitted on the `train` rows, and applied to all. They are also the tests' oracles.
+"""ComBat by other packages: fitted on the `train` rows, and applied to all.
 
 neuroCombat follows Johnson et al. (2007), as we do, and pools each site's priors over the edges. combatlearn pools each
 edge's priors over the sites, so its values differ wherever there is more than one edge.

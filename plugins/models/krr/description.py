@@ -36,12 +36,11 @@ def describe(model: "KRR", usage: Usage, kernels: Sequence[KernelName]) -> Descr
 
 
 def _kernels(model: "KRR", kernels: Sequence[KernelName]) -> Iterator[str]:
+    factor = f"{plain(model.bandwidth)} times " * (model.bandwidth != 1)
     formulas = {
         "correlation": "the Pearson correlation between two subjects’ vectors of edges",
         "linear": "the inner product of two subjects’ features, divided by the sum of the features’ variances",
-        "gaussian": "Gaussian, and fell to 1/e at "
-        "{f'{plain(model.bandwidth)} times ' * (model.bandwidth != 1)}the root mean square distance "
-        "between two training subjects",
+        "gaussian": f"Gaussian, and fell to 1/e at {factor}the root mean square distance between two training subjects",
     }
     if len(set(kernels)) == 1:
         yield f"{'The' if len(kernels) == 1 else 'Each view’s'} kernel was {formulas[kernels[0]]}."

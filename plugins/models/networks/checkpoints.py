@@ -82,7 +82,8 @@ class Checkpoint:
         except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
             return Progress()
         for key, array in arrays.items():
-            match key.split(":"):
+            # A user's network may have colons in the names of its weights.
+            match key.split(":", 3 if key.startswith("kept:") else 1):
                 case ["state", name]:
                     progress.state[name] = array
                 case ["kept", run, epoch, name]:

@@ -17,12 +17,13 @@ def keras_libraries() -> tuple[str, ...]:
     return "keras", backend_name()
 
 
-def on_layers(network: "Network") -> Iterator[str]:
-    """For a network that applies the shared options of activation, dropout, batch norm and L2."""
+def on_layers(network: "Network", *, hidden: bool = True) -> Iterator[str]:
+    """The shared options of activation, dropout, batch norm and L2. Activation and batch norm need a `hidden` layer."""
     leaky = f"a leaky ReLU with a slope of {plain(network.slope)}"
-    yield f"The activation was {({'relu': 'a ReLU', 'leaky-relu': leaky, 'linear': 'linear'})[network.activation]}."
+    activation = {"relu": "a ReLU", "leaky-relu": leaky, "linear": "linear"}[network.activation]
+    yield f"The activation was {activation}." * hidden
     yield f"The dropout rate was {plain(network.dropout)}."
-    yield "It used batch normalisation." * network.batch_norm
+    yield "It used batch normalisation." * (network.batch_norm and hidden)
     yield f"Layer {network.l2_layer} had an L2 penalty of {plain(network.l2)}." * bool(network.l2)
 
 
@@ -60,11 +61,11 @@ def _optimiser(model: TrainedModel) -> Iterator[str]:
 def _epochs(model: TrainedModel, usage: Usage) -> Iterator[str]:
     yield f"Training ran for at most {model.epochs:,} epochs."
     yield f"It stopped after {model.patience:,} epochs without a better validation score." * bool(model.patience)
-    yield "Each epoch's weights were a running average over the epochs so far." * model.average_weights
+    yield "Each epoch’s weights were a running average over the epochs so far." * model.average_weights
     names = {"continuous": "loss" if model.validation_score == "loss" else "correlation"}
     names["class"] = "accuracy" if model.validation_score == "r-or-accuracy" else "loss"
     score = " and ".join(dict.fromkeys(names[target.kind] for target in usage.targets))
-    splits = "one inner split" if model.inner_splits == "first" else "all inner splits"
+    splits = "all inner splits" if model.inner_splits == "all" and model.refit else "one inner split"
     smoothed = f", smoothed over {model.smoothing} epochs" * (model.smoothing > 1)
     yield f"The epoch was chosen by the validation {score} on {splits}{smoothed}."
     if model.refit:
