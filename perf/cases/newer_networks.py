@@ -71,7 +71,7 @@ def time_torch(network: Any, training: Training, start: Weights, epochs: int, de
     given = module.inputs(connectomes.timeseries if network.traits.timeseries else connectomes.matrices)
     *inputs, wanted = (x.to(device) for x in (*given, torch.tensor(training.values)))
     outputs = module.eval()(*(x[_COMPARED] for x in inputs)).detach().cpu().numpy()
-    optimizer, ends = torch.optim.Adam(module.parameters(), network.learning_rate), [time.perf_counter()]
+    optimizer, ends = torch.optim.Adam(module.parameters(), network.learning_rate, fused=True), [time.perf_counter()]
     for _ in range(1 + epochs):
         plain.train_epoch(module, optimizer, inputs, wanted, network.batch_size)
         ends.append(time.perf_counter())
