@@ -14,9 +14,10 @@ from ..interface.paths import RESERVED_NAMES
 from . import ownership
 
 _OPTIONAL = (
-    *("curves.csv", "permutations.csv", "subgroups.csv"),
-    *("curves.parquet", "permutations.parquet", "patterns.parquet", "levels.parquet"),
+    *("curves.csv", "permutations.csv", "subgroups.csv", "networks.csv", "regions.csv", "network_summary.csv"),
+    *("curves.parquet", "permutations.parquet", "patterns.parquet", "pattern_parts.parquet", "levels.parquet"),
 )
+"""The tables that only some runs write. One from an earlier run would pass for a result of this one."""
 
 
 def as_file_name(name: str) -> str:

@@ -16,7 +16,7 @@ PARSED_FILE = re.compile(r"edges-[0-9a-f]{32}\..+")
 _MARKER, _IGNORE = ".connectome-harness", ".gitignore"
 _OUR_NAMES = {
     "cache": re.compile(rf"lock|files|{FIT_FILE.pattern}|{PARSED_FILE.pattern}"),
-    "subjects": re.compile(r"run\.json|(predictions|curves|permutations|patterns|levels)\.parquet"),
+    "subjects": re.compile(r"run\.json|(predictions|curves|permutations|patterns|pattern_parts|levels)\.parquet"),
     "models": re.compile(r"model\.json|arrays\.npz|\.owners\.json"),
 }
 _IN_SCRATCH = re.compile(r"\.gitignore|edges-\d+\.npy|[0-9a-f]{16}|[0-9a-f]{32}\.\w+|subjects|leaderboard|model-\d+")

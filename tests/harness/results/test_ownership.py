@@ -8,6 +8,8 @@ import warnings
 import pytest
 
 import harness
+from harness.leaderboard.files import COLUMNS
+from harness.results.stored import SCHEMAS
 
 TABLES = '[models.krr]\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 2\nsave = "krr"\n'
 FAILING = '[models.bad]\nplugin = "sklearn"\nestimator = "sklearn.linear_model.GammaRegressor"\n'
@@ -172,3 +174,18 @@ def test_predictions_keep_the_permissions_of_those_that_they_replace(study, fini
     out.chmod(0o600)
     study.command("predict", finished.results / "models/b/krr", study.write("").file, "--out", out)
     assert (len(out.read_text().splitlines()), out.stat().st_mode & 0o777) == (121, 0o600)
+
+
+def test_a_run_leaves_no_table_of_an_experiment_that_only_an_earlier_run_had(study):
+    def tables():
+        return {file.name for part in ("leaderboard", "subjects") for file in (study.results / part).iterdir()}
+
+    plain = '[models.krr]\n[benchmarks.b]\ntargets = "score"\nsplit.folds = 2\n'
+    study.write(plain).bench()
+    before = tables()
+    (study.folder / "atlas.csv").write_text("name,network\n" + "".join(f"r{n},n{n % 2}\n" for n in range(8)))
+    further = 'explain = "krr"\npattern_permutations = 0\npermutations.count = 3\nsizes = 30\nby = "sex"\n'
+    study.write(plain + further, dataset='atlas_labels = "atlas.csv"').bench()
+    assert tables() >= {*(f"{name}.csv" for name in COLUMNS), *(f"{name}.parquet" for name in SCHEMAS)}
+    study.write(plain).bench()
+    assert tables() == before
