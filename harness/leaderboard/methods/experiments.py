@@ -31,11 +31,15 @@ def _permutations(section: Section) -> Iterator[str]:
     record, tests = section.record, section.standings.permutations
     if not tests:
         return
-    residuals = bool(record.confounds) and record.residualize == "targets"
+    # Wherever the confounds are regressed, a continuous target keeps its link to them.
+    as_residuals = {section.metrics[test.metric].kind == "continuous" and bool(record.confounds) for test in tests}
+    if len(as_residuals) > 1:
+        permuted = f"class labels and of the continuous targets’ residuals ({FREEDMAN_LANE})"
+    else:
+        permuted = f"targets’ residuals ({FREEDMAN_LANE})" if True in as_residuals else "targets"
     yield (
         f"We tested {all_of(dict.fromkeys(test.model for test in tests))} against chance by repeating the whole fit, "
-        f"with any choice of hyperparameters, on {counted(record.permutations, 'permutation')} of the "
-        + (f"targets’ residuals ({FREEDMAN_LANE})." if residuals else "targets.")
+        f"with any choice of hyperparameters, on {counted(record.permutations, 'permutation')} of the {permuted}."
     )
     within = "part of the holdout" if record.split.design == "holdout" else "test fold"
     groups = ", and groups changed places only with groups of the same size" * bool(record.grouped_by)

@@ -140,3 +140,15 @@ def test_each_built_in_plugin_describes_itself_and_lists_each_work_that_it_menti
 def test_a_faulty_reference_is_refused_when_it_is_made(fault):
     with pytest.raises((TypeError, ValueError)):
         replace(harness.Reference(["Doe, J."], 2001, "On guessing"), **fault)
+
+
+def test_the_methods_say_what_was_permuted_where_confounds_are_regressed_from_the_edges(study):
+    keys = 'confounds = "age"\nresidualize = "edges"\nsplit.folds = 2\npermutations.count = 3'
+    targets = '"score"', '"illness"', '["score", "illness"]'
+    tables = "".join(f"[benchmarks.b{number}]\ntargets = {own}\n{keys}\n" for number, own in enumerate(targets))
+    results = study.write("[models.mean]\n" + tables).bench()
+    assert [re.search(r"3 permutations of the (.*?)\.", text(results, number))[1] for number in range(3)] == [
+        "targets’ residuals (Freedman and Lane, 1983)",
+        "targets",
+        "class labels and of the continuous targets’ residuals (Freedman and Lane, 1983)",
+    ]
