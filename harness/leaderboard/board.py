@@ -157,6 +157,11 @@ class PermutationTest(Record):
     p_family: float
     """Corrected for the number of targets, by the best score over them in each permutation."""
 
+    @property
+    def above_chance(self) -> bool:
+        """A permutation test keeps its level where p equals it, as it can with 99 or 999 permutations."""
+        return self.p_family <= LEVEL
+
 
 class PatternRecord(Record):
     """An edge pattern of `patterns.parquet`, and whether its model predicts its target at all."""

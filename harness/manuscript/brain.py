@@ -50,12 +50,10 @@ def brain_figures(section: Section, rows: PatternRows) -> Iterator[ExportedFigur
             kind="brain",
             about=(record.model, record.name),
             title=f"Edge pattern on a glass brain: {record.name}, by {record.model}",
-            caption=f"Lines are the {np.count_nonzero(edges) // 2:,} edges with the largest absolute "
-            f"covariance with the "
-            f"predictions. Red points to {sign_words(record)}. Single edges are not tested. A circle’s "
-            f"area is the mean "
-            "absolute value of all its region’s edges. The side views each show one hemisphere, and the "
-            "others show both." + " The data is simulated." * section.simulated,
+            caption=f"Lines are the {np.count_nonzero(edges) // 2:,} edges with the largest absolute covariance with "
+            f"the predictions. Red points to {sign_words(record)}. Single edges are not tested. A circle’s area is the "
+            "mean absolute value of all its region’s edges. The side views each show one hemisphere, and the others "
+            "show both." + " The data is simulated." * section.simulated,
             wide=True,
             files=_draw(section, pattern, edges, places),
         )

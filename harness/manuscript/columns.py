@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..leaderboard.board import MEAN, Comparison, CurvePoint, Score
+from ..leaderboard.board import Comparison, CurvePoint, Score
 from ..leaderboard.figures import file_stem
 from ..leaderboard.numbers import ABSENT, probability
+from ..leaderboard.outline import target_words
 from ..leaderboard.section import Section
 from .document import MAX_TYPESET_ROWS, ExportedTable, Value
 from .wording import centre, ends
@@ -27,7 +28,7 @@ def label(title: str, field: str) -> TableColumn:
 
     def text(row: object) -> str:
         name = getattr(row, field)
-        return "mean over targets" if (field, name) == ("target", MEAN) else str(name or ABSENT)
+        return target_words(name) if field == "target" else str(name or ABSENT)
 
     return TableColumn(title, [field], text, lambda row: [getattr(row, field)], is_label=True)
 

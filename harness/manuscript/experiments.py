@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..leaderboard.answers import permutation_answer, stated
+from ..leaderboard.answers import stated
 from ..leaderboard.board import LEVEL, MEAN, CurvePoint, NetworkPair, PatternRecord, PermutationTest, RegionStrength
 from ..leaderboard.numbers import counted, joined
 from ..leaderboard.outline import sign_words
@@ -35,13 +35,11 @@ def _permutations(section: Section, see: Pointers) -> Iterator[Statement]:
         by_model[test.model].append(test)
     start = "In the permutation test, "
     for model, own in by_model.items():
-        above = [test for test in own if permutation_answer(test).words == "above chance"]
+        above = [test for test in own if test.above_chance]
         aside = ""
         if len(own) > _MAX_LISTED:
-            text = (
-                f"{model} predicted {len(above):,} of {counted(len(own), 'target')} better than chance, "
-                f"after correction"
-            )
+            share = f"{len(above):,} of {counted(len(own), 'target')}"
+            text = f"{model} predicted {share} better than chance, after correction"
         elif len(own) == 1:
             words = "predicted {} better than chance" if above else "could not be told from chance on {}"
             text, aside = f"{model} {words.format(own[0].target)}", stated("p", own[0].p_family)
@@ -62,9 +60,8 @@ def _searches(section: Section, see: Pointers) -> Iterator[Statement]:
     for effort in [one for one in section.standings.tuning if one.test is not None][:_MAX_LISTED]:
         validation, test = (amount(section, effort.metric, value) for value in (effort.validation, effort.test))
         yield Statement(
-            f"The options that the search chose for {effort.model} gave {section.symbol(effort.metric)} "
-            f"= {validation} "
-            f"in validation, and {test} on the test subjects",
+            f"The options that the search chose for {effort.model} gave {section.symbol(effort.metric)} = "
+            f"{validation} in validation, and {test} on the test subjects",
             see=see("searches"),
         )
     if at_edge := [f"{one.option} ({one.model})" for one in section.standings.selections if one.at_edge]:

@@ -63,9 +63,8 @@ def export_board(board: Leaderboard, patterns: pa.Table, out: Path, warn: Warn) 
     texts, warnings = latex_files(manuscript, bibliography), []
     if foreign := foreign_characters(texts.values()):
         warnings.append(
-            f"pdfLaTeX has no font for {' '.join(foreign[:20])}, and manuscript.tex shows their codes "
-            f"instead. Use XeLaTeX "
-            "or LuaLaTeX with a font that has them, and check that the figures show them."
+            f"pdfLaTeX has no font for {' '.join(foreign[:20])}, and manuscript.tex shows their codes instead. "
+            "Use XeLaTeX or LuaLaTeX with a font that has them, and check that the figures show them."
         )
     texts |= markdown_files(manuscript, bibliography) | {"checklist.md": checklist(sections, warnings)}
     texts |= {f"tables/{table.stem}.csv": _as_csv(table) for table in manuscript.tables}

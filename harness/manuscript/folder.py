@@ -32,9 +32,8 @@ def write_files(files: Mapping[str, bytes], folder: Path, warn: Callable[[str], 
     theirs = [path for path, own in found.items() if own != new.get(path) and own not in listed.get(path, ())]
     if in_the_way := [path for path in theirs if path in new]:
         raise InputError(
-            f"{folder} holds {listing(in_the_way, 10)}, which you have edited or put there, and which "
-            f"this export would "
-            "replace. Nothing was changed. Move what is yours away, or choose another folder.",
+            f"{folder} holds {listing(in_the_way, 10)}, which you have edited or put there, and which this export "
+            "would replace. Nothing was changed. Move what is yours away, or choose another folder.",
             key="--out",
         )
     # Both hashes are listed meanwhile, so that an export that is interrupted can be run again.

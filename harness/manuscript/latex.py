@@ -16,8 +16,9 @@ _CHARACTERS_IN_A_ROW = 120
 """About as many as fit across the page, at the tables' size of type and with the space between columns."""
 _NARROWEST_LABEL = 9
 _MOST_FLOATS = 40
+_SHOWN_AS_CODE = r"\ifdefined\pdftexversion\DeclareUnicodeCharacter{%(code)04X}{{[U+%(code)04X]}\allowbreak{}}\fi"
 
-_DOCUMENT = r"""% Compile with: pdflatex manuscript; bibtex manuscript; pdflatex manuscript; pdflatex manuscript
+_DOCUMENT = r"""%% Compile with: pdflatex manuscript; bibtex manuscript; pdflatex manuscript; pdflatex manuscript
 \documentclass[10pt,a4paper]{article}
 \ifdefined\pdfminorversion\pdfminorversion=7\fi
 \usepackage[textwidth=184mm,textheight=247mm]{geometry}
@@ -40,7 +41,7 @@ _DOCUMENT = r"""% Compile with: pdflatex manuscript; bibtex manuscript; pdflatex
 \clearpage
 %(figures)s
 \end{document}
-""".replace("% Compile", "%% Compile")
+"""
 
 
 def latex_files(manuscript: Manuscript, bibliography: Bibliography) -> dict[str, str]:
@@ -52,42 +53,7 @@ def latex_files(manuscript: Manuscript, bibliography: Bibliography) -> dict[str,
         **{f"tables/{table.stem}.tex": _table(table) for table in manuscript.tables},
         **{f"figures/{figure.stem}.tex": _figure(figure) for figure in manuscript.figures},
     }
-    declared = (
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        rf"\ifdefined\pdftexversion\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{[U+{ord(one):04X}]}}\allowbreak{{}}}}\fi"
-        + "\n"
-        for one in foreign_characters(parts.values())
-    )
+    declared = (_SHOWN_AS_CODE % {"code": ord(one)} + "\n" for one in foreign_characters(parts.values()))
     document = _DOCUMENT % {
         "characters": "".join(declared),
         "title": "\\begin{center}\\Large\\bfseries Simulated data\\end{center}\n" * manuscript.simulated,

@@ -118,7 +118,7 @@ def _lead(section: Section, ranking: Ranking, see: Sequence[Exhibit]) -> Iterato
     lead = ranking.lead
     if not lead or lead.status == "untested" or (len(section.standings.pairs) == 1 and section.comparisons):
         return
-    q = {row.baseline: row.q for row in _pairs(section, ranking) if row.model == lead.leader and row.q is not None}
+    q = {row.baseline: row.q for row in section.pairs(ranking) if row.model == lead.leader and row.q is not None}
     start = f"After Holm’s correction over all pairs of models, {lead.leader}"
     if lead.status == "clear":
         yield Statement(
@@ -140,13 +140,9 @@ def _either(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} or {names[-1]}" if 1 < len(names) <= 10 else joined(names)
 
 
-def _pairs(section: Section, ranking: Ranking) -> list[Comparison]:
-    return [row for row in section.standings.pairs if (row.target, row.metric) == (ranking.target, ranking.metric)]
-
-
 def _stacks(section: Section, ranking: Ranking) -> Iterator[Statement]:
     """Whether combining models added to each of them."""
-    pairs = {frozenset((row.model, row.baseline)): row for row in _pairs(section, ranking)}
+    pairs = {frozenset((row.model, row.baseline)): row for row in section.pairs(ranking)}
     for stack in [model for model in section.record.models if model.members][:_MAX_DETAILED]:
         gained, others = list[str](), list[str]()
         for member in stack.members[:_MAX_DETAILED]:
@@ -201,7 +197,7 @@ def _tally(rows: Sequence[Comparison]) -> str:
 
 def _caveats(section: Section) -> Iterator[str]:
     models = section.record.models
-    if names := [model.name for model in models if model.transductive and model.status == "done"]:
+    if names := section.transductive:
         yield f"The scores of {joined(names)} are transductive, since training used the test subjects’ connectomes."
     for status, why in ("failed", "because the fitting failed"), ("not run", "because no fit was run"):
         if names := [model.name for model in models if model.status == status]:

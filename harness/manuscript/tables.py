@@ -11,7 +11,7 @@ from ..leaderboard.section import Section
 from ..leaderboard.subgroup_summary import leading_levels
 from .columns import TableColumn, count, estimate, label, make_table, measure, of_part
 from .document import ExportedTable
-from .wording import amount, capitalised, target_name, typeset
+from .wording import amount, target_name, typeset
 
 _METRICS_SIDE_BY_SIDE = 3
 _MODEL, _TARGET = label("Model", "model"), label("Target", "target")
@@ -63,7 +63,7 @@ def _ranking(section: Section, ranking: Ranking) -> ExportedTable:
 
 
 def _pairs(section: Section, ranking: Ranking) -> Iterator[ExportedTable]:
-    rows = [row for row in section.standings.pairs if (row.target, row.metric) == (ranking.target, ranking.metric)]
+    rows = section.pairs(ranking)
     if len(rows) > 1:
         metric, subject = section.symbol(ranking.metric), target_name(section, ranking.target, ranking.metric)
         yield make_table(
@@ -72,9 +72,8 @@ def _pairs(section: Section, ranking: Ranking) -> Iterator[ExportedTable]:
             ranking.target,
             ranking.metric,
             title=f"Pairs of models, compared by {metric} on {subject}",
-            caption=f"A difference is the first model’s {metric} minus the second’s. The p values have "
-            f"Holm’s correction "
-            f"over all pairs, and the intervals have none.{_margin(section, ranking.metric)}",
+            caption=f"A difference is the first model’s {metric} minus the second’s. The p values have Holm’s "
+            f"correction over all pairs, and the intervals have none.{_margin(section, ranking.metric)}",
             columns=[_MODEL, label("Against", "baseline"), *_tests(section, rows, "Holm p"), _VERDICT],
             rows=rows,
         )
@@ -185,9 +184,8 @@ def _subgroups(section: Section) -> Iterator[ExportedTable]:
         section,
         "subgroup-scores",
         title="Scores of the first-ranked model, by subgroup",
-        caption="n is the number of test subjects. p tests whether a variable’s levels differ, and is "
-        "not corrected for "
-        "the number of tests.",
+        caption="n is the number of test subjects. p tests whether a variable’s levels differ, and is not corrected "
+        "for the number of tests.",
         columns=[
             *(_TARGET, _MODEL, _metric(section), label("Variable", "column"), label("Level", "level")),
             *(count("n", "subjects"), estimate(section, "Score"), measure("p", "p")),
@@ -225,7 +223,7 @@ def _patterns(section: Section) -> Iterator[ExportedTable]:
         yield make_table(
             section,
             kind,
-            title=f"{capitalised(part)} whose mean pattern stood out from permuted targets",
+            title=f"{part.capitalize()} whose mean pattern stood out from permuted targets",
             caption="The mean is over their edges’ covariances with the predictions. q is the p value after adjustment "
             "for the false discovery rate, and only rows with q < 0.05 are listed.",
             columns=[_TARGET, _MODEL, *places, mean, measure("p", "p"), measure("q", "q")],

@@ -33,7 +33,3 @@ def target_name(section: Section, target: str, metric: str) -> str:
         return target
     targets = {score.target for score in section.standings.scores if score.metric == metric} - {MEAN}
     return f"the mean over {counted(len(targets), 'target')}"
-
-
-def capitalised(words: str) -> str:
-    return words[:1].upper() + words[1:]
