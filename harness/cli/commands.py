@@ -28,6 +28,7 @@ app = typer.Typer(
 DEFAULT_FILE = Path("benchmarks.toml")
 File = Annotated[Path, typer.Argument(help="The benchmarks file.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder. Default: results/ beside the file.")]
+ResultsFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The results folder.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show tracebacks.")]
 Plugins = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE", exists=True, help="A local plugin file.")
@@ -44,15 +45,26 @@ class Device(enum.StrEnum):
 def bench(
     file: File = DEFAULT_FILE,
     out: Out = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Worker processes. Default: what is fastest.")] = None,
-    device: Annotated[Device, typer.Option(help="Where networks train.")] = Device.auto,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Worker processes, at most one per core. Default: what is fastest.")
+    ] = None,
+    device: Annotated[
+        Device, typer.Option(help="Where networks train. auto takes an NVIDIA GPU if there is one. cpu hides the GPUs.")
+    ] = Device.auto,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Fit again what is cached.")] = False,
-    only: Annotated[list[str] | None, typer.Option(metavar="BENCHMARK", help="Fit only this benchmark.")] = None,
-    model: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Fit only this model.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="BENCHMARK", help="Fit only this benchmark. It may be repeated.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Fit only this model. It may be repeated.")
+    ] = None,
     debug: Debug = False,
 ) -> None:
-    """Run what is not cached, then print and write the leaderboard."""
+    """Run what is not cached, then print and write the leaderboard.
+
+    Exits 1 where a model failed, and 2 for bad input or a full disk.
+    """
     with plain_errors(debug, "Stopped. Finished fits are cached: run the same command to go on."):
         from ..pipeline.bench import run_file
         from ..pipeline.settings import Settings
@@ -89,7 +101,7 @@ def check(file: File = DEFAULT_FILE, out: Out = None, debug: Debug = False) -> N
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder to write into.")] = Path(),
     example: Annotated[
         str | None, typer.Option(metavar="NAME", help="Start from abide, he2020-hcp or he2020-ukb.")
     ] = None,
@@ -124,9 +136,7 @@ app.command()(authoring.verify)
 
 
 @app.command()
-def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")], plugin: Plugins = None, debug: Debug = False
-) -> None:
+def report(folder: ResultsFolder, plugin: Plugins = None, debug: Debug = False) -> None:
     """Rebuild the leaderboard from DIR/subjects/, without data or model plugins."""
     with plain_errors(debug):
         from ..leaderboard import report
@@ -140,8 +150,10 @@ def report(
 
 @app.command()
 def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Default: DIR/manuscript/.")] = None,
+    folder: ResultsFolder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where to write. Default: DIR/manuscript/.")
+    ] = None,
     plugin: Plugins = None,
     debug: Debug = False,
 ) -> None:
@@ -157,8 +169,8 @@ def export(
 
 @app.command()
 def diff(
-    old: Path,
-    new: Path,
+    old: Annotated[Path, typer.Argument(help="The earlier results.")],
+    new: Annotated[Path, typer.Argument(help="The later results.")],
     tolerance: Annotated[
         float | None, typer.Option(min=0, help="The fall that is allowed. Default: half the old interval's width.")
     ] = None,
@@ -181,7 +193,7 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A folder such as results/models/BENCHMARK/MODEL.")],
     file: File,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Which of the file's datasets.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="CSV", help="Default: standard output.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="CSV", help="Where to write. Default: standard output.")] = None,
     debug: Debug = False,
 ) -> None:
     """Apply a saved model to a dataset."""

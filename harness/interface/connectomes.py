@@ -38,12 +38,12 @@ class Connectomes:
 
     Edges are finite, and in the order of `numpy.tril_indices(regions, -1)`. If the view is a table of features, or a
     transform has changed the number of columns, `edges` holds those features and `regions` is 0. The core makes these
-    objects for a plugin. To make one in a test, use `Connectomes.of`.
+    objects for a plugin. They are read-only, and `len` counts the subjects. To make one in a test, use `of`.
 
     Attributes:
         rows: The position of each subject in the whole cohort. Use it to index the results of `shared`.
         covariates: Subjects x covariates, from the phenotypes in `Traits.columns`. A phenotype with classes has an
-            indicator column for each class except the first.
+            indicator column for each class except the first. A missing value becomes the training mean.
         covariate_names: The phenotype that each column of `covariates` comes from.
 
     Example:
@@ -156,7 +156,10 @@ class Connectomes:
 
     @property
     def views(self) -> dict[str, "Connectomes"]:
-        """The same subjects in each of the model's views, by name. If there is only one view, its name is empty."""
+        """The same subjects in each of the model's views, by name. If there is only one view, its name is empty.
+
+        The other members describe the first view. A model that reads this declares `Traits(several_views=True)`.
+        """
         return {name: replace(self, _cohort=arrays, _views={}) for name, arrays in self._views.items()} or {"": self}
 
     def with_features(self, features: Edges) -> "Connectomes":

@@ -136,7 +136,10 @@ class Dataset(Options):
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the options of a view, from the dataset's own `options` and those that the view has `replaced`."""
+        """Return the options of a view, from the dataset's own `options` and those that the view has `replaced`.
+
+        The core loads each view as a separate dataset. By default, it has the dataset's options with those replaced.
+        """
         return {**options, **replaced}
 
     @abstractmethod

@@ -54,6 +54,19 @@ class Reference:
 class Description:
     """What a plugin does, as a paper would say it. It is plain text, and is published, so it names no subject or path.
 
+    | plugin | gives it by | `name` completes |
+    |---|---|---|
+    | `Model` | `describe(usage)` | "The model NAME was ..." |
+    | `Transform` | `describe()` | "Its inputs were first transformed by ..." |
+    | `Dataset` | `describe()` | "The dataset NAME came from ..." |
+    | `Split` | `describe()` | Nothing, since its summary names the design. Its details and references are used. |
+    | `Metric` | the field `description` | "Predictions were scored by ..." |
+    | `Comparator` | the field `description` | "Each model was compared with the baseline by ..." |
+
+    A plugin without a description is given by its name, and a model also by its options. So is one whose `describe`
+    raises an error, with a warning before the first fit. A subclass does not inherit the description of a class in
+    another package, since it does something else. It can call `super().describe(usage)` itself.
+
     Attributes:
         name: A phrase that can stand within a sentence, such as "kernel ridge regression".
         details: Whole sentences in the past tense. Give each option a sentence of its own, since a sentence is left

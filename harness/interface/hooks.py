@@ -10,7 +10,7 @@ hookimpl = pluggy.HookimplMarker("harness")
 Example:
     @harness.hookimpl
     def harness_models():
-        return {"mine": MyModel}
+        return {"ridge": sklearn.linear_model.Ridge}
 """
 hookspec = pluggy.HookspecMarker("harness")
 
@@ -30,12 +30,12 @@ def harness_datasets() -> Factories | None:
 
 @hookspec
 def harness_metrics() -> Factories | None:
-    """Factories of a `Metric`."""
+    """Factories of a `Metric`. They receive no options."""
 
 
 @hookspec
 def harness_comparators() -> Factories | None:
-    """Factories of a `Comparator`."""
+    """Factories of a `Comparator`. They receive no options."""
 
 
 @hookspec
@@ -50,4 +50,7 @@ def harness_splits() -> Factories | None:
 
 @hookspec
 def harness_split_files() -> Factories | None:
-    """Readers of split files, by suffix in lower case. Each is called with the path, and gives a `GivenSplit`."""
+    """Readers of split files, by suffix in lower case, such as ".mat".
+
+    Each is called with the path in `split.file`, and gives a `GivenSplit`.
+    """

@@ -234,12 +234,13 @@ class Comparator:
         test: A function from a `Contrast` to `Evidence`. Where it returns None, the next valid comparator is tried.
         designs: The designs that it is valid for: "folds", "holdout", "grouped-holdout", "seeded-holdout", or the
             `design` of a split plugin. A holdout is grouped where some of its test subjects share a group, and seeded
-            where either model was trained under several seeds.
+            where either model was trained under several seeds. Any other name is a fault.
         metrics: The names of the metrics that it is valid for. None stands for any metric, and for `(mean)`.
-        preference: The highest among the valid ones is used, after those that the benchmark names. Built-in ones are
-            positive, so installing yours does not replace them.
-        intervals: How to make intervals in a plugin's design. The core makes those of its own four designs.
-        description: What it is, for the methods section. Its name completes "We compared the models by ...".
+        preference: The highest among the valid ones is used, after those that the benchmark names. Built-in ones have
+            1 or 2, so installing yours does not replace them.
+        intervals: How to make intervals in a plugin's design. The first valid comparator that has one makes them.
+            The core makes those of its own four designs.
+        description: What it is, for the methods section.
 
     Example:
         def signs(contrast):

@@ -81,7 +81,7 @@ class Training:
         final: The positions of the subjects to train the final model on. These are all subjects, or `splits[0].train`
             if the benchmark has a validation set.
         groups: The group of each subject, as a number.
-        seed: The seed for every random choice.
+        seed: The seed for every random choice. The global generators of `random` and numpy are already seeded with it.
         unlabelled: The test subjects, if the model is transductive. `predict` receives this same object.
         device: The device to train on, "cpu" or "gpu".
         threads: The number of threads that the fit may use.
@@ -211,7 +211,7 @@ class Traits:
     """What a model or transform needs and can do. The core uses this to run it fairly and fast.
 
     Attributes:
-        kinds: The kinds of target that the model can predict.
+        kinds: The kinds of target that the model can predict. For other targets, it is shown as not applicable.
         one_target: Each fit receives one target, and only the subjects who have a value for it.
         independent: The model fits each target independently, so it may receive permuted targets as further columns.
         transductive: The model needs the test subjects' connectomes during training. The leaderboard says so.
@@ -228,9 +228,10 @@ class Traits:
         several_views: The model reads `Connectomes.views`, so its `view` may be a list.
         members: The names of other models in the file, whose predictions it receives as `Connectomes.covariates`.
             Each member in turn has a column for each continuous target, and one for each class of the others. A
-            validation subject's predictions come from a fit without them. Those who validate no split hold 0.
+            validation subject's predictions come from a fit without them. Those who validate no split hold 0, so learn
+            only from the validation subjects of `Training.splits`.
         labels: The `columns` that are classes even if they hold numbers, such as a site. Every subject must have a
-            value in them.
+            value in them, and no level may have only one subject.
         imports: The texts among its options that name code, which `fit` and `restore` import. `harness predict`
             restores the model only if a model of the benchmarks file has the same texts, since data must not run code.
     """
@@ -296,7 +297,8 @@ class Usage:
 class Model(Options):
     """The base class of a model plugin. Its fields are the options of its table, and only `fit` is required.
 
-    The core makes a new object for each fit, so making one must be quick. Import large libraries in `fit`.
+    The core makes a new object for each fit, and when it checks the file, so making one must be quick. Import large
+    libraries in `fit`.
 
     Example:
         >>> import harness, numpy as np
@@ -345,12 +347,15 @@ class Model(Options):
     def memory(self, workload: Workload) -> int:
         """Estimate the bytes that a fit of this `workload` needs, in addition to the cohort's own array.
 
-        Raise `InputError` to refuse the workload.
+        The default is 12 bytes for each subject and edge. Raise `InputError` to refuse the workload.
         """
         return 12 * workload.subjects * workload.edges
 
     def gpu_memory(self, workload: Workload) -> int:
-        """Estimate the bytes that a fit of this `workload` can use on a GPU. Fits share one by their estimates."""
+        """Estimate the bytes that a fit of this `workload` can use on a GPU. Fits share one by their estimates.
+
+        The default is `memory` plus 2 GB. `harness.gpu_memory` gives the most that a fit may use on this machine.
+        """
         return 2 * 10**9 + self.memory(workload)
 
     def find_device(self, device: Device) -> str:

@@ -45,7 +45,8 @@ class Results:
     Attributes:
         leaderboard: The content of `leaderboard.json`.
         folder: The results folder, or None if `evaluate` kept nothing on disk.
-        failures: The models that failed.
+        failures: The models that failed. Each has `benchmark`, `model`, `reason`, what it printed as `details`, and the
+            path of its `log`.
         fits_run: The number of fits that were run.
         fits_cached: The number of fits that were found in the cache.
     """

@@ -47,12 +47,17 @@ class Arrays(SeriesOptions):
     connectomes: Any = Field(repr=False)
     """An array or list with an entry for each subject, or a data frame of features."""
     phenotypes: Any = Field(repr=False)
-    """A data frame whose index names the subjects. Its row i belongs to row i of `connectomes`."""
+    """A data frame whose index names the subjects, each once. Its row i belongs to row i of `connectomes`. Column names
+    are read as text, and booleans as the classes `True` and `False`."""
     edge_order: EdgeOrder | None = None
+    """Required for edge vectors: the triangle that they hold, as in numpy. MATLAB's `A(triu(true(n), 1))` is
+    `"tril"`."""
     time_axis: TimeAxis | None = None
+    """`"rows"` if each row of a time series is a volume, or else `"columns"`."""
     scale: Literal["fisher-z"] | None = None
+    """`"fisher-z"` converts the values to r. Without it, they are used as they are, and need not lie in [-1, 1]."""
     regions: Annotated[int, Field(ge=2)] | Annotated[tuple[str, ...], Field(min_length=2)] | None = None
-    """A count, or the names."""
+    """A count, or a list of names."""
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:

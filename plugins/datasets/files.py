@@ -28,10 +28,11 @@ class Files(ConnectomeFiles):
     """Connectomes or time series, as a stack or a file per subject, with tables of phenotypes."""
 
     phenotypes: OneOrMore[Path] = ()
+    """One table or a list, which may hold `*`. `harness predict` needs none."""
     id: OneOrMore[str] = ()
-    """The column of identifiers, or its name in each table."""
+    """The column of identifiers, or a list where the tables name it differently."""
     session: str | None = None
-    """The column that tells a subject's visits apart, where the pattern has {session}."""
+    """The column that names the visit, with `{session}` in the pattern or with `features`."""
 
     def describe(self) -> Description:
         return Description("the study’s own files")

@@ -53,12 +53,13 @@ class Hcp(ConnectomeFiles):
     """The HCP's young adults: the PTN release or your own connectomes, with families as groups."""
 
     root: Path = Path()
+    """The folder to search. By default, it is that of the benchmarks file."""
     phenotypes: OneOrMore[Path] = ()
     """By default, the tables in `root` and its folders that have a `Subject` column."""
     dimension: int | None = None
-    """Which of the PTN release's ICA parcellations."""
+    """Which of the PTN release's ICA parcellations to read, where several are unpacked."""
     correlation: Literal["full", "partial"] = "full"
-    """Which of the PTN release's netmats."""
+    """`"full"` reads `netmats1.txt`, or else correlates the node time series. `"partial"` reads `netmats2.txt`."""
 
     @property
     def target_sets(self) -> Mapping[str, tuple[str, ...]]:

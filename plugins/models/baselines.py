@@ -52,7 +52,10 @@ class Mean(Model):
 class Covariates(Model):
     """Linear regression on phenotypes alone, such as age and head motion."""
 
-    columns: OneOrMore[str] = Field(min_length=1, description="The phenotypes to predict from.")
+    columns: OneOrMore[str] = Field(
+        min_length=1,
+        description="The phenotypes to predict from. Text becomes indicators, and a blank becomes the training mean.",
+    )
     threshold: Criterion = Field(
         "balanced-accuracy", description="What the threshold between two classes is tuned for."
     )

@@ -30,9 +30,16 @@ class BNT(InductiveNetwork):
 
     transformers: int = Field(2, ge=0, le=100, description="How many transformer layers there are.")
     heads: int = Field(4, ge=1, le=1000, description="Attention heads in each transformer layer.")
-    feed_forward: Units = Field(1024, description="Units in the feed-forward part of each transformer layer.")
-    clusters: Units = Field(100, description="The most clusters that the regions are pooled into.")
-    mixup: bool = Field(False, description="Whether to train on blends of two subjects.")
+    feed_forward: Units = Field(
+        1024,
+        description="Units in the feed-forward part of each transformer layer. `activation` applies only to these.",
+    )
+    clusters: Units = Field(100, description="The number of clusters, or of regions if that is less.")
+    mixup: bool = Field(
+        False,
+        description="Whether to train on blends of two subjects of a batch, with one uniform share for each batch. A"
+        " blend lacks a target that either subject lacks.",
+    )
     start_scale: StartScale = 0.01
     preset: OriginalPreset = None
     batch_norm: NoBatchNorm = False

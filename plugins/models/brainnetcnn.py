@@ -45,11 +45,19 @@ class BrainNetCNN(InductiveNetwork):
         **BATCHED_SPACE,
     }
 
-    e2e: OneOrMore[Units] = Field((32,), max_length=100, description="Filters in each edge-to-edge layer, if any.")
+    e2e: OneOrMore[Units] = Field(
+        (32,), max_length=100, description="Filters in each edge-to-edge layer. `[]` has no such layer."
+    )
     e2n: Units = Field(32, description="Filters in the edge-to-node layer.")
     n2g: Units = Field(32, description="Units in the node-to-graph layer.")
-    activation_after: OneOrMore[LayerKind] = Field(("e2n", "n2g"), description="The layers that are activated.")
-    dropout_after: OneOrMore[LayerKind] = Field(("e2n",), description="The layers that dropout follows.")
+    activation_after: OneOrMore[LayerKind] = Field(
+        ("e2n", "n2g"),
+        description='The layers that are activated. Add `"e2e"` for the paper\'s network, which is slower.',
+    )
+    dropout_after: OneOrMore[LayerKind] = Field(
+        ("e2n",),
+        description='The layers that dropout follows. With `"e2e"`, time grows with the square of the regions.',
+    )
     dropout: DropoutRate = 0.3
     # A faster rate overfits within a few epochs, and then the seed decides the score.
     learning_rate: LearningRate = 3e-4

@@ -46,7 +46,11 @@ class GCNN(Network):
 
     layers: OneOrMore[Units] = Field((32,), max_length=100, description="Filters in each hidden layer.")
     degree: int = Field(1, ge=0, le=50, description="The polynomials' degree: how many links a layer reaches.")
-    graph: Rule = Field("both", description="Keep the strongest links overall, each subject's strongest, or both.")
+    graph: Rule = Field(
+        "both",
+        description='Keep the strongest links overall (`"share"`), each subject\'s strongest (`"neighbours"`), or '
+        "both.",
+    )
     graph_share: float = Field(0.05, gt=0, le=1, description="The share of all links that is kept.")
     graph_neighbours: int = Field(5, ge=1, description="How many of each subject's links are kept.")
     # An epoch is one update, and the neighbours' term overfits without strong regularisation.

@@ -41,7 +41,13 @@ class NeuroGraph(InductiveNetwork):
 
     convolutions: int = Field(3, ge=1, le=100, description="How many graph convolutions there are.")
     filters: Units = Field(32, description="Filters in each graph convolution.")
-    graph_share: float = Field(0.1, gt=0, le=1, description="The share of a subject's positive edges that are links.")
+    graph_share: float = Field(
+        0.1,
+        gt=0,
+        le=1,
+        description="The share of a subject's positive edges that are links, rounded up. An edge that ties with the "
+        "weakest link is one too.",
+    )
     layers: OneOrMore[Units] = Field(
         (64, 32, 32), min_length=1, max_length=100, description="Units in each dense layer before the output."
     )

@@ -15,7 +15,12 @@ def harness_models() -> harness.Factories:
 
 
 def make_estimator(estimator: str = "", params: Mapping[str, Any] | None = None) -> object:
-    """Make the class that `estimator` names. A table in `params` with its own `estimator` is made in the same way."""
+    """Make a model of any class with scikit-learn's interface.
+
+    Args:
+        estimator: The import path of the class, such as `"sklearn.linear_model.Ridge"`. It is required.
+        params: Its parameters. A table in them with its own `estimator` is made in the same way.
+    """
     kind = _find(estimator)
     if not isinstance(params, Mapping | None):
         raise InputError("expected a table, such as { alpha = 1.0 }.", key="params")

@@ -30,7 +30,11 @@ from .columns import ColumnPredictor, as_columns, spans
 class Stack(harness.Model):
     """Least squares with an intercept and no negative weight, on its members' predictions for validation subjects."""
 
-    of: OneOrMore[str] = Field(min_length=1, description="The models to combine.")
+    of: OneOrMore[str] = Field(
+        min_length=1,
+        description="The models to combine: any of the file's, other stacks included. They need not be among the "
+        "benchmark's `models`.",
+    )
     threshold: Criterion = Field("balanced-accuracy", description="What the cut between two classes is tuned for.")
 
     @property

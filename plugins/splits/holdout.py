@@ -18,7 +18,7 @@ Share = Annotated[int | float, PlainValidator(_count_or_fraction)]
 
 
 class Holdout(Split):
-    """With groups, a part may fall a little short of its count."""
+    """One test set, and optionally a validation set. With groups, a part may fall a little short of its count."""
 
     design = "holdout"
     preference = 2

@@ -42,9 +42,22 @@ _MAX_STEPS = 1_000
 class ComBat(Transform):
     """Removes the sites' differences in each edge's mean and variance, as estimated on the training subjects."""
 
-    site: str = Field(min_length=1, description="The column that names each subject's site or scanner.")
-    keep: OneOrMore[str] = Field((), description="Columns whose effects are kept, even where the sites differ in them.")
-    empirical_bayes: bool | Literal["auto"] = Field("auto", description="Whether to shrink each site's estimates.")
+    site: str = Field(
+        min_length=1,
+        description="The column that names each subject's site or scanner. Numbers are read as labels. No subject "
+        "may lack it.",
+    )
+    keep: OneOrMore[str] = Field(
+        (),
+        description="Columns whose linear effects are kept, even where the sites differ in them. A missing value "
+        "takes the training mean.",
+    )
+    empirical_bayes: bool | Literal["auto"] = Field(
+        "auto",
+        description="`true` shrinks each site's estimates towards their mean over the edges, as published. `false` "
+        'removes each site\'s own mean and variance in full. `"auto"` shrinks, unless that would leave '
+        "the sites apart.",
+    )
 
     @field_validator("keep")
     @classmethod

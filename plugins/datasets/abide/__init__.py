@@ -30,14 +30,30 @@ class Abide(TextDataset, SeriesOptions):
     """ABIDE I, from the folder that nilearn's fetch_abide_pcp leaves, or downloaded into it on request."""
 
     root: Path
+    """`ABIDE_pcp`, or the folder that holds it. Each subject's file may lie in a folder of its own, such as
+    `cpac/filt_noglobal/50003/`."""
     pipeline: str | None = None
+    """`"cpac"`, `"ccs"`, `"dparsf"` or `"niak"`. It is needed where several were fetched. A download takes the first by
+    default."""
     strategy: str | None = None
+    """Likewise, `"filt_noglobal"`, `"filt_global"`, `"nofilt_noglobal"` or `"nofilt_global"`."""
     atlas: str | None = None
+    """Likewise, `"ho"`, `"aal"`, `"cc200"`, `"cc400"`, `"dosenbach160"`, `"ez"` or `"tt"`."""
     regions: int | None = Field(None, ge=2)
+    """The number of regions that every file must have."""
     time_axis: TimeAxis = "rows"
+    """`"rows"` if each row of a time series is a volume, or else `"columns"`."""
     download: StrictBool = Field(False, description="Whether to fetch the files that `root` lacks.")
-    quality_checked: StrictBool = Field(True, description="With `download`: only the subjects whom all raters passed.")
-    checksum: str | None = Field(None, description="Of the table and the time series. Other files are refused.")
+    quality_checked: StrictBool = Field(
+        True,
+        description="With `download`, whether the cohort is the 871 subjects who passed the raters' checks, or all "
+        "1,035 who have files.",
+    )
+    checksum: str | None = Field(
+        None,
+        description="A hash of the table and the time series. Other files are refused, and the message gives their "
+        'checksum, so write `""` to learn it. A view of other files does not inherit it.',
+    )
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:

@@ -50,17 +50,26 @@ class Bids(TextDataset, SeriesOptions):
     """A BIDS derivatives folder of connectivity matrices or parcellated time series, with participants.tsv."""
 
     root: Path
+    """One pipeline's output folder."""
     phenotypes: OneOrMore[Path] = ()
-    """By default, the study's own, in `root` or up to two folders above it."""
+    """Tables with `participant_id`, and with `session_id` where values differ by visit. By default, they are
+    `participants.tsv` in `root` or up to two folders above, and the `phenotype/*.tsv`, `sessions.tsv` and
+    `sub-*/*_sessions.tsv` beside it. A column that is given by session comes first."""
     atlas: str | None = None
+    """The value of `atlas-` or `seg-` in the file names."""
     task: str | None = None
+    """The value of `task-` in the file names."""
     session: OneOrMore[str | int] = ()
-    """One session, or several, or "*". With several, each scan is a row and each person a group."""
+    """One session, a list, or `"*"`. With several, each scan is a row and each person a group."""
     entities: Mapping[str, str | int] = Field(default_factory=dict)
-    """Any other part of the file names to choose by, such as { space = "fsLR" }."""
+    """Any other parts of the file names to choose by, as `{ space = "fsLR", desc = "denoiseSimple" }`. The value
+    `"none"` chooses the files without that part."""
     scale: Literal["fisher-z"] | None = None
+    """`"fisher-z"` converts the values to r. `stat-fisherz` in the file names sets it too."""
     regions: int | None = Field(None, ge=2)
+    """The number of regions."""
     time_axis: TimeAxis = "rows"
+    """`"rows"` if each row of a time series is a volume, or else `"columns"`."""
 
     def describe(self) -> Description:
         return Description("preprocessed files in the Brain Imaging Data Structure", references=[BIDS])

@@ -22,9 +22,9 @@ class SeriesOptions(Dataset):
     """A dataset that can estimate connectomes from time series."""
 
     measure: Measure | None = None
-    """By default, Pearson correlation."""
+    """How time series become edges. By default, it is Pearson's correlation."""
     volumes: Annotated[int, Field(strict=True, ge=3)] | None = None
-    """How many volumes of each run to use, from its start."""
+    """Use only the first so many volumes of each run that censoring leaves."""
 
     @property
     def series_options(self) -> list[str]:
@@ -46,10 +46,12 @@ class TextDataset(Dataset):
     """A dataset that reads text, and can read a table of features in place of its connectomes."""
 
     features: Path | None = None
-    """A table of numbers, with the same column of identifiers as the phenotypes."""
+    """A table of numbers in place of the connectomes, with the same column of identifiers as the phenotypes."""
     encoding: str = "utf-8-sig"
+    """For text that is not UTF-8, such as `"cp1252"` or `"utf-16"`."""
     decimal: Literal[".", ","] | None = None
-    """For a phenotype table whose numbers do not show their decimal mark."""
+    """The decimal mark, for a phenotype table with a column that does not tell whether `1,234` is a fraction. In xlsx
+    and Parquet, it applies to numbers that are stored as text."""
 
     @field_validator("encoding")
     @classmethod

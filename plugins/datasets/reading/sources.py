@@ -51,21 +51,31 @@ class ConnectomeFiles(TextDataset, SeriesOptions):
     """A dataset whose connectomes are in files that the user names."""
 
     connectomes: str | None = None
-    """A stack, or a pattern with {subject}."""
+    """A pattern with `{subject}`, or a stack: one file that holds every subject."""
     timeseries: str | None = None
-    """A pattern with {subject}, in place of `connectomes`."""
+    """A pattern with `{subject}`, in place of `connectomes`."""
     subjects: Path | None = None
-    """A file with the subject of each row of a stack. With a pattern or `features`, the subjects to read."""
+    """A file of identifiers. It is required for a stack, where it gives the subject of each row. With a pattern or
+    `features`, only these subjects are read."""
     time_axis: TimeAxis | None = None
+    """`"rows"` if each row of a time series is a volume, or else `"columns"`. It is needed where the files do not
+    say."""
     subject_axis: SubjectAxis | None = None
+    """The subjects' axis, in a stack whose shape does not tell, such as one with as many subjects as edges. For a
+    `.mat` file, it is the axis as MATLAB shows it."""
     edge_order: EdgeOrder | None = None
+    """Required for edge vectors: the triangle that they hold, as in numpy. MATLAB's `A(triu(true(n), 1))` is
+    `"tril"`."""
     regions: Annotated[int, Field(strict=True, ge=2)] | str | RegionNames | None = None
-    """A count, a file of names, or a list of names."""
+    """A count, a list of names, or a file of names: one to a line, or a table's `name` or `label` column."""
     scale: Literal["fisher-z"] | None = None
+    """`"fisher-z"` converts the values to r. Without it, they are used as they are, and need not lie in [-1, 1]."""
     variable: str | None = None
-    """Which of a file's arrays."""
+    """The array to read, in a `.npz`, `.mat` or `.h5` file that has several."""
     motion: str | None = None
-    """For the column `motion`: a pattern with {subject}, or a file with a value for each of `subjects`."""
+    """Adds the column `motion`. A pattern gives the mean over each subject's runs, from files with one column or with
+    `framewise_displacement`, as XCP-D's and fMRIPrep's tables have. A single file holds one value for each of
+    `subjects`."""
     motion_subjects: Path | None = None
     """The list of subjects that a single file in `motion` follows, if that is not `subjects`."""
 

@@ -65,20 +65,48 @@ _PHENOTYPE_OPTIONS = {*_Design._fields, "preset", "missing", "seed"} - {"regions
 class Simulated(SeriesOptions):
     """Simulated correlation matrices, families, sites, confounds and targets, with known best scores."""
 
-    preset: Literal["small", "hcp", "ukb"] = Field("small", description="Gives every option that is left out.")
+    preset: Literal["small", "hcp", "ukb"] = Field(
+        "small", description="Gives the size and the strength, where they are left out."
+    )
     subjects: int | None = Field(None, ge=4)
+    """The number of subjects."""
     regions: int | None = Field(None, ge=NETWORKS)
+    """The number of regions."""
     targets: int | None = Field(None, ge=1, le=10_000, description="How many of score_1, score_2, ... there are.")
     family_size: int | None = Field(None, ge=1, le=100, description="Families have from one to this many members.")
     sites: int | None = Field(None, ge=1, le=1_000)
+    """The number of sites. A family is at one site."""
     strength: float | None = Field(None, ge=0, le=1, description="The best possible r for score_1.")
-    missing: float = Field(0.0, ge=0, lt=1, description="The share of each target's values that is left blank.")
+    missing: float = Field(
+        0.0,
+        ge=0,
+        lt=1,
+        description="The share of each target that is left blank, at random. `age`, `sex` and `motion` stay whole.",
+    )
     seed: int | None = Field(None, description="By default, the seed of the benchmarks file.")
-    volumes: int | None = Field(None, ge=3, le=100_000, description="Estimate the edges from time series this long.")
-    couplings: OneOrMore[Coupling] = Field(get_args(Coupling), description="Those that carry the subject's signal.")
-    draw: int = Field(0, ge=0, description="Each number gives the same couplings with other noise.")
-    atlas_regions: int | None = Field(None, ge=NETWORKS, description="Another atlas, for the same phenotypes.")
-    features: int | None = Field(None, ge=1, description="A table of this many features, in place of the edges.")
+    volumes: int | None = Field(
+        None,
+        ge=3,
+        le=100_000,
+        description="Estimate the edges from time series this long. Shorter scans predict worse.",
+    )
+    couplings: OneOrMore[Coupling] = Field(
+        get_args(Coupling),
+        description="Those that carry the subject's signal. The others are drawn again, unrelated to any phenotype. "
+        "`[]` gives no signal.",
+    )
+    draw: int = Field(
+        0, ge=0, description="Each number gives the same couplings with another background and other noise."
+    )
+    atlas_regions: int | None = Field(
+        None, ge=NETWORKS, description="The same couplings and phenotypes, in an atlas with this many regions."
+    )
+    features: int | None = Field(
+        None,
+        ge=1,
+        description="A table of this many features, in place of the edges. Each follows one coupling with r of about"
+        " 0.7, and their units differ.",
+    )
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:

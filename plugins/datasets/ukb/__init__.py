@@ -43,13 +43,16 @@ class Ukb(TextDataset):
     """The UK Biobank's network matrices, from its bulk files, with fields under any spelling."""
 
     root: Path
+    """The folder to search."""
     phenotypes: OneOrMore[Path] = ()
     """By default, the tables in `root` and its folders that have an `eid` column."""
     field: Literal[25750, 25751, 25752, 25753] = 25751
+    """25751 (55 regions) or 25750 (21) for full correlation, and 25753 or 25752 for partial. The values are
+    z-statistics, and are used as stored."""
     instance: Annotated[OneOrMore[Literal[2, 3]], Field(min_length=1)] = (2,)
     """The imaging visit. With both, each scan is a row and each person a group."""
     withdrawn: OneOrMore[Path] = ()
-    """Files of eids, beside any in `root` that are named as the UK Biobank names them."""
+    """Files with one eid to a line, beside those below `root` that are named as the UK Biobank names them."""
 
     def describe(self) -> Description:
         return Description("the UK Biobank", references=[MILLER, ALFARO_ALMAGRO])

@@ -40,20 +40,34 @@ LAMBDAS = (
 class KRR(Model):
     """Kernel ridge regression, by default on the correlation between subjects' edges."""
 
-    lambdas: OneOrMore[NonNegativeFloat] = Field(LAMBDAS, min_length=1, description="The penalties to choose from.")
-    select: Selection = Field("mse", description="The inner score that chooses the penalty.")
-    intercept: bool = Field(True, description="Whether to fit an unpenalised intercept.")
-    threshold: Criterion = Field("balanced-accuracy", description="The inner score that places a two-class cut.")
+    lambdas: OneOrMore[NonNegativeFloat] = Field(
+        LAMBDAS,
+        min_length=1,
+        description="The penalties λ to choose from. A tie goes to the larger. 0 is skipped where the kernel is "
+        "singular.",
+    )
+    select: Selection = Field(
+        "mse",
+        description="What chooses λ: the squared error pooled over the inner validation subjects, or the correlation"
+        " averaged over the inner splits.",
+    )
+    intercept: bool = Field(
+        True,
+        description="An unpenalised intercept, which centres the kernel and the target on the subjects fitted. With "
+        "`false`, only the target is centred, on the fold's training mean.",
+    )
+    threshold: Criterion = Field("balanced-accuracy", description="What the cut between two classes is tuned for.")
     kernel: Literal["auto", KernelName] = Field(
-        "auto", description="By default, correlation for connectomes and linear for a table of features."
+        "auto", description='`"auto"` is correlation for connectomes, and linear for a table of features.'
     )
     bandwidth: PositiveFloat = Field(
-        1, description="The Gaussian kernel's width, in typical distances between subjects."
+        1,
+        description="The Gaussian kernel's width, as a multiple of the typical distance between two training subjects.",
     )
     weights: Literal["equal", "search"] | tuple[float, ...] = Field(
-        "equal", description='The weights of several views: "equal", "search", or a number for each.'
+        "equal", description="The weights of several views. A list has a number for each view."
     )
-    draws: int = Field(16, ge=0, le=1_000, description="How many random weights a search tries.")
+    draws: int = Field(16, ge=0, le=1_000, description='How many random weight vectors `"search"` tries.')
 
     @field_validator("weights", mode="before")
     @classmethod

@@ -52,8 +52,15 @@ class Network(TrainedModel):
     slope: float = Field(0.3, ge=0, le=1, description='The slope of "leaky-relu" below zero.')
     dropout: DropoutRate = 0.4
     batch_norm: bool = Field(False, description="Whether to normalise by each batch's mean and variance.")
-    norm_momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of batch norm's statistics.")
-    norm_epsilon: float = Field(1e-5, gt=0, description="Added to batch norm's variance.")
+    norm_momentum: float = Field(
+        0.9,
+        ge=0,
+        lt=1,
+        description="The momentum of batch norm's statistics, in Keras's terms. The default equals PyTorch's.",
+    )
+    norm_epsilon: float = Field(
+        1e-5, gt=0, description="Added to the variance in batch norm and layer norm. The default is PyTorch's."
+    )
     l2: Penalty = 0
     l2_layer: int = Field(1, ge=1, description="The layer that `l2` applies to, counted from 1.")
 

@@ -18,8 +18,13 @@ _SUPPLIED = "regions", "outputs"
 
 
 class OwnNetwork(TrainedModel):
-    module: str | Callable[..., Any] = Field(description='The network\'s class or function, as "file.Class".')
-    params: dict[str, Any] = Field({}, description="Its keywords, beside `regions` and `outputs`.")
+    module: str | Callable[..., Any] = Field(
+        description='The network\'s class or function: `"file.Class"` for a file beside the benchmarks file, or '
+        '`"package.module.Class"` for an installed package.'
+    )
+    params: dict[str, Any] = Field(
+        {}, description="Further keywords of the class or function, beside `regions` and `outputs`."
+    )
     input: Literal["matrices", "edges", "timeseries"] = Field("matrices", description="What a batch holds.")
     batch_size: BatchSize = 64
     learning_rate: LearningRate = 1e-3
