@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Where Keras runs on JAX alone, `make perf-gpu GPU_PYTHON=python3` uses an environment that is already set up.
 GPU_PYTHON ?= $(BIN)/python
 
-.PHONY: bench test accept accept-installs lint perf perf-gpu abide-results
+.PHONY: bench test accept accept-installs lint docs perf perf-gpu abide-results
 
 bench: .venv/.installed
 	$(BIN)/harness bench benchmarks.toml
@@ -27,6 +27,11 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Renews the generated pages, and builds the site in build/docs. A broken link is an error.
+docs: .venv/.installed-docs
+	$(BIN)/python -m docs.generator
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --doctree-dir build/doctrees docs build/docs
 
 perf: .venv/.installed-dev
 	$(BIN)/python -m perf $(ARGS)
@@ -53,6 +58,10 @@ $(BIN)/python:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[dev,jax,cluster]"
+	touch $@ .venv/.installed
+
+.venv/.installed-docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[docs]"
 	touch $@ .venv/.installed
 
 .venv/.installed-gpu: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,6 +1,5 @@
-"""The tutorial and the reference page, against the code that they describe."""
+"""The tutorial on plugins, against the code that it describes."""
 
-import dataclasses
 import re
 import shlex
 from pathlib import Path
@@ -13,21 +12,10 @@ from harness.cli.commands import app
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples" / "plugin"
-TUTORIAL, REFERENCE = ((ROOT / "docs" / name).read_text("utf-8") for name in ("plugins.md", "interface.md"))
+TUTORIAL = (ROOT / "docs" / "plugins.md").read_text("utf-8")
 BLOCKS = re.findall(r"^```\w+\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL)
 MODULES = sorted(EXAMPLE.glob("src/*/[a-z]*.py"))
 COMMANDS = [line for block in BLOCKS for line in block.splitlines() if re.match("harness verify .* -o ", line)]
-
-
-@pytest.mark.parametrize("name", harness.__all__)
-def test_every_public_name_is_on_the_reference_page_with_its_members(name):
-    kind = getattr(harness, name)
-    members = []
-    if isinstance(kind, type) and kind.__module__.startswith("harness"):
-        fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-        members = [member for member in [*fields, *vars(kind)] if not member.startswith(("_", "model_"))]
-    written = set(re.findall(r"\w+", " ".join(re.findall("`([^`]+)`", REFERENCE))))
-    assert {name, *members} <= written
 
 
 def test_the_tutorials_code_is_the_example_packages():
