@@ -45,7 +45,7 @@ def lead_answer(lead: Lead) -> Answer:
 
 def permutation_answer(test: PermutationTest) -> Answer:
     p = stated("corrected p", test.p_family)
-    if test.p_family < LEVEL:
+    if test.above_chance:
         return Answer("above chance", f"{test.model} predicts {test.target} better than chance ({p}).")
     return Answer("unclear", f"On {test.target}, {test.model} cannot be told from chance ({p}).")
 

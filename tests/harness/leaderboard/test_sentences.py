@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from harness.leaderboard.answers import permutation_answer
+
 
 def page(study):
     return " ".join(study.published()["index.html"].decode().split())
@@ -66,3 +68,11 @@ def test_the_overview_of_several_benchmarks_shows_what_failed(study):
     overview = page(study).partition('class="overview"')[2].partition("</section>")[0]
     assert "In first: The baseline broken failed, so there are no verdicts against it." in overview
     assert "In second: broken failed." in overview
+
+
+def test_a_permutation_p_of_exactly_the_level_is_above_chance_in_words_as_it_is_for_patterns(study):
+    keys = 'targets = "score"\nsplit.folds = 2\npermutations.count = 19\nexplain = "krr"\npattern_permutations = 0'
+    (standings,) = study.write(f"[models.krr]\n[benchmarks.b]\n{keys}").bench().leaderboard.benchmarks
+    test, (pattern,) = standings.permutations[0], standings.patterns
+    assert test.p_family == pattern.p == 0.05 and pattern.above_chance
+    assert permutation_answer(test).sentence.startswith("krr predicts score better than chance")
