@@ -6,6 +6,7 @@ project = html_title = "connectome-harness"
 extensions = ["myst_parser"]
 myst_heading_anchors = 4
 highlight_language = "text"
+smartquotes = False  # Readers copy quoted values into their files.
 html_theme = "furo"
 html_static_path = ["style"]
 html_css_files = ["manual.css"]

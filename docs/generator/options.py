@@ -6,10 +6,11 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from pydantic import PlainValidator
 from pydantic.fields import FieldInfo
 
 from harness import Options
-from harness.registry.discovery import Registry
+from harness.registry.discovery import Category, Registry
 from harness.spec import keys
 from harness_plugins.models.networks.network import Network
 from harness_plugins.models.networks.options import TrainedModel
@@ -25,7 +26,7 @@ TABLES: dict[str, type[Options]] = {
     "`tune`": keys.Tuning,
     "`permutations`": keys.Permutations,
 }
-INTRODUCTIONS = {
+INTRODUCTIONS: dict[Category, str] = {
     "datasets": "Each also takes [the keys of every dataset](keys.md#every-dataset). "
     "[Datasets](../datasets.md) says which files each one reads.",
     "models": "Each also takes [the keys of every model](keys.md#every-model). "
@@ -42,12 +43,12 @@ _BOUNDS = {"ge": "from", "gt": "above", "le": "up to", "lt": "to below"}
 
 def keys_page() -> Iterator[str]:
     yield "# Keys of the benchmarks file"
-    yield "These are the core's keys. [The benchmarks file](../benchmarks.md) shows how they fit together."
+    yield "[The benchmarks file](../benchmarks.md) shows how these fit together. A list of one needs no brackets."
     for heading, kind in TABLES.items():
         yield from (f"## {heading}", inspect.cleandoc(kind.__doc__ or ""), _options(kind, kind.model_fields, "key"))
 
 
-def plugins_page(category: str) -> Iterator[str]:
+def plugins_page(category: Category) -> Iterator[str]:
     yield from (f"# Options of the {category}", INTRODUCTIONS[category])
     for name, factory in built_in(category).items():
         yield from (f"## `{name}`", summary(inspect.cleandoc(factory.__doc__ or "")))
@@ -60,7 +61,7 @@ def plugins_page(category: str) -> Iterator[str]:
             yield from (f"## {heading}", _options(base, _declared(base, SHARED.keys() - {base})))
 
 
-def built_in(category: str) -> dict[str, Callable[..., Any]]:
+def built_in(category: Category) -> dict[str, Callable[..., Any]]:
     claims = Registry.of(None).claims(category)
     return {
         name: plugin.factory
@@ -119,7 +120,9 @@ def _default(field: FieldInfo) -> str:
 
 def _takes(annotation: Any, constraints: Iterable[object] = ()) -> str:
     """The values that a type allows, in words."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
+    origin, arguments, constraints = get_origin(annotation), get_args(annotation), list(constraints)
+    if any(isinstance(one, PlainValidator) for one in constraints):
+        return ""  # The type is that of the parsed value, so only the description can say what to write.
     if origin is Annotated:
         nested = (one.metadata if isinstance(one, FieldInfo) else [one] for one in arguments[1:])
         return _takes(arguments[0], [*constraints, *(one for some in nested for one in some)])
@@ -131,7 +134,7 @@ def _takes(annotation: Any, constraints: Iterable[object] = ()) -> str:
     if origin is tuple:
         return f"list of {_takes(arguments[0])}" if get_origin(arguments[0]) is Literal else "list"
     if annotation in _NOUNS:
-        return f"{_NOUNS[annotation]}{_range(list(constraints))}"
+        return f"{_NOUNS[annotation]}{_range(constraints)}"
     kind = origin or annotation
     return "table" if isinstance(kind, type) and (issubclass(kind, Options) or hasattr(kind, "items")) else "object"
 

@@ -59,7 +59,7 @@ CellsByColumn = Annotated[dict[str | None, tuple[Cell, ...]], PlainValidator(_by
 
 
 class SplitKeys(Options):
-    """A benchmark's `split` table. The fields are the core's keys, and the other keys are the plugin's options."""
+    """A benchmark's `split` table. Any other key in it is an option of the split plugin, such as `folds`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -112,6 +112,7 @@ def _as_condition(value: object) -> object:
 
 
 def _as_groups(value: object) -> object:
+    """`false` is kept as None."""
     if value is True:
         raise ValueError('name the column that holds the groups, as groups = "family"')
     return None if value is False else value
@@ -136,7 +137,7 @@ class Benchmark(Options):
     """What the confounds are regressed out of. Only `"edges"` also serves class targets."""
     groups: Annotated[Names | None, BeforeValidator(_as_groups)] = ()
     """Columns whose subjects stay together in every split, added to the dataset's own. Subjects who are linked through
-    any of them are one group. `false` turns the dataset's own off, and is held as None."""
+    any of them are one group. `false` turns the dataset's own off."""
     where: dict[str, Annotated[Condition, BeforeValidator(_as_condition)]] = {}
     """The subjects to keep. By column, it has a value, a list of values, or `{ min = ..., max = ... }` with the ends
     included. Where a subject has several rows, it picks among them."""
@@ -281,7 +282,7 @@ def declared_for(by_column: Mapping[str | None, tuple[Cell, ...]], column: str) 
 
 
 class TopLevel(Options):
-    """The keys at the top of the file."""
+    """The keys that stand before the first table, and the three kinds of table."""
 
     seed: StrictInt = 0
     """Decides the splits, and each fit's own seed."""
