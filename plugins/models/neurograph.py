@@ -105,6 +105,7 @@ class NeuroGraph(InductiveNetwork):
             f"Each had {self.filters:,} filters, and its mean over the nodes was joined to the edges.",
             f"The dense layers that followed had {listed(self.layers)} units.",
             *on_layers(self),
+            "The graph convolutions’ own activation was tanh.",
             on_start("The first dense layer and the output layer", self.start_scale),
             *on_training(self, usage),
         ]

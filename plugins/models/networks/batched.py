@@ -9,7 +9,7 @@ from harness import Connectomes, InputError, Predictions, Predictor, State, Targ
 from .backend import find_device, memory_errors, on_device, ops
 from .batches import Batches, chunks
 from .engine import engine_for
-from .heads import Heads
+from .heads import output_widths
 from .inputs import Inputs
 from .learner import Session, TrainingRun
 from .network import BatchedNetwork
@@ -27,19 +27,18 @@ def fit(network: BatchedNetwork, training: Training) -> Predictor:
 
 
 def restore(network: BatchedNetwork, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
-    heads, inputs = Heads(targets, state["means"], state["deviations"]), Inputs.restore(network, state, regions)
-    weights = {}
-    for weight in network.weights(inputs.width, sum(heads.widths)):
+    inputs, weights = Inputs.restore(network, state, regions), {}
+    for weight in network.weights(inputs.width, sum(output_widths(targets))):
         if weight.name not in state or state[weight.name].shape != (network.ensemble, *weight.shape):
             raise InputError(f'the saved weights "{weight.name}" do not fit the saved options. Save the model again.')
         weights[weight.name] = state[weight.name]
-    return BatchedPredictor(inputs, TrainedEnsemble(weights, heads, state["thresholds"]), "cpu")
+    return BatchedPredictor(inputs, TrainedEnsemble.restore(weights, state, targets), "cpu")
 
 
 class BatchedLearner:
     def __init__(self, inputs: Inputs, training: Training, device: str) -> None:
         self._inputs, self._connectomes = inputs, training.connectomes
-        widths = Heads.estimate(training.targets, training.values).widths
+        widths = output_widths(training.targets)
         self._engine = engine_for(inputs.network, inputs.width, widths, device)
         arrays = inputs.arrays(self._connectomes, padded(len(self._connectomes)))
         self._features = [ops.convert_to_tensor(array) for array in arrays]
@@ -68,6 +67,4 @@ class BatchedPredictor(Predictor):
         return trained.heads.decode(np.concatenate(outputs, axis=1)[:, : len(connectomes)], trained.thresholds)
 
     def state(self) -> State:
-        trained = self._trained
-        heads = {"means": trained.heads.means, "deviations": trained.heads.deviations, "thresholds": trained.thresholds}
-        return {**trained.weights, **heads, **self._inputs.state()}
+        return {**self._trained.state(), **self._inputs.state()}

@@ -12,6 +12,11 @@ from harness import Edges, Floats, Predictions, Target
 from ..classes import Criterion, best_threshold, decide
 
 
+def output_widths(targets: tuple[Target, ...]) -> tuple[int, ...]:
+    """The number of outputs for each target."""
+    return tuple(len(target.classes) or 1 for target in targets)
+
+
 @dataclass(frozen=True, eq=False)
 class Heads:
     targets: tuple[Target, ...]
@@ -28,7 +33,7 @@ class Heads:
 
     @cached_property
     def widths(self) -> tuple[int, ...]:
-        return tuple(len(target.classes) or 1 for target in self.targets)
+        return output_widths(self.targets)
 
     @cached_property
     def spans(self) -> list[slice]:

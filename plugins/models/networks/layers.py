@@ -108,7 +108,9 @@ class Layers:
         return ops.reshape(x, (*x.shape[:2], -1))
 
     def join(self, *parts: Tensor) -> Tensor:
-        return ops.concatenate(parts, axis=-1)
+        """A part that all members share may have 1 for the first axis."""
+        members = max(part.shape[0] for part in parts)
+        return ops.concatenate([ops.broadcast_to(part, (members, *part.shape[1:])) for part in parts], axis=-1)
 
     def mean(self, x: Tensor, shares: Tensor = None) -> Tensor:
         """Over a subject's regions or volumes. Their `shares`, which sum to 1, are equal unless given."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness import Choice, Curve, Epoch, Floats, Indices, InputError, Training
+from harness import Choice, Curve, Epoch, Floats, Indices, InputError, State, Target, Training
 
 from .averaging import AveragedSession
 from .checkpoints import Checkpoint, Progress
@@ -25,6 +25,14 @@ class TrainedEnsemble:
     thresholds: Floats
     chosen: tuple[Choice, ...] = ()
     curves: tuple[Curve, ...] = ()
+
+    @classmethod
+    def restore(cls, weights: Weights, state: State, targets: tuple[Target, ...]) -> "TrainedEnsemble":
+        return cls(weights, Heads(targets, state["means"], state["deviations"]), state["thresholds"])
+
+    def state(self) -> State:
+        heads = self.heads
+        return {**self.weights, "means": heads.means, "deviations": heads.deviations, "thresholds": self.thresholds}
 
 
 class Trainer:

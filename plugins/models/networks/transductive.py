@@ -10,7 +10,7 @@ from harness import Connectomes, Edges, InputError, Predictions, Predictor, Trai
 
 from .backend import Tensor, find_device, memory_errors, on_device, ops
 from .engine import Engine, Steps, engine_for
-from .heads import Heads
+from .heads import output_widths
 from .learner import Session, TrainingRun
 from .network import Network
 from .scaling import Scaling
@@ -30,7 +30,7 @@ def fit(network: Network, training: Training, laplacian: Callable[[Edges], Edges
     new = {identity: at for at, identity in enumerate(_identities(unlabelled)) if identity not in nodes}
     nodes |= {identity: node for node, identity in enumerate(new, len(identities))}
     edges = np.concatenate([connectomes.edges, unlabelled[list(new.values())].edges])
-    widths = Heads.estimate(training.targets, training.values).widths
+    widths = output_widths(training.targets)
     with on_device(device):
         engine = engine_for(network, connectomes.edge_count, widths, device)
         graph = ops.convert_to_tensor(laplacian(edges))

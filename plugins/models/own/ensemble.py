@@ -7,7 +7,7 @@ import numpy as np
 
 from harness import Connectomes, Edges, Indices, InputError, Predictions, Predictor, State, Target, Training
 
-from ..networks.heads import Heads
+from ..networks.heads import output_widths
 from ..networks.learner import EpochResult, Session, TrainingRun
 from ..networks.schedule import rates
 from ..networks.trainer import TrainedEnsemble, Trainer
@@ -28,7 +28,7 @@ def fit(options: OwnNetwork, make: MemberFactory, training: Training, device: st
 
 def restore(options: OwnNetwork, make: MemberFactory, state: State, targets: tuple[Target, ...]) -> Predictor:
     weights = {name: array for name, array in state.items() if name.startswith("member")}
-    trained = TrainedEnsemble(weights, Heads(targets, state["means"], state["deviations"]), state["thresholds"])
+    trained = TrainedEnsemble.restore(weights, state, targets)
     return OwnPredictor(EnsembleMaker(make, Preparation.restore(options, state), "cpu"), trained)
 
 
@@ -60,7 +60,7 @@ class OwnLearner:
     def __init__(self, maker: EnsembleMaker, training: Training) -> None:
         self.maker, self.subjects = maker, training.connectomes
         self.source = maker.preparation.source(self.subjects, np.arange(len(self.subjects)))
-        self._widths, self._is_checked = Heads.estimate(training.targets, training.values).widths, False
+        self._widths, self._is_checked = output_widths(training.targets), False
 
     def start(self, runs: Sequence[TrainingRun], resumed: Weights | None) -> Session:
         (run,), options = runs, self.maker.preparation.options
@@ -138,9 +138,7 @@ class OwnPredictor(Predictor):
         return trained.heads.decode(outputs, trained.thresholds)
 
     def state(self) -> State:
-        trained = self._trained
-        heads = {"means": trained.heads.means, "deviations": trained.heads.deviations, "thresholds": trained.thresholds}
-        return {**trained.weights, **heads, **self._maker.preparation.state()}
+        return {**self._trained.state(), **self._maker.preparation.state()}
 
 
 def _outputs(members: Sequence[Member], chunks: Sequence[Indices], source: Callable[[Indices], Arguments]) -> Edges:

@@ -13,6 +13,7 @@ import torch
 
 from harness import Device, Edges, InputError
 
+from ..networks.schedule import ADAM_BETA
 from ..networks.weights import Weights
 from .arguments import Arguments
 from .member import Blueprint, Update, check_weights
@@ -110,7 +111,7 @@ class TorchMember:
         fused = all(one.is_floating_point() and one.is_contiguous() for one in learned)
         common = {"lr": options.learning_rate, "weight_decay": options.weight_decay, "fused": fused}
         if options.optimizer == "adam":
-            return torch.optim.Adam(learned, betas=(options.momentum, 0.999), **common)
+            return torch.optim.Adam(learned, betas=(options.momentum, ADAM_BETA), **common)
         return torch.optim.SGD(learned, momentum=options.momentum, **common | {"fused": False})
 
     def _forward(self, arguments: Arguments) -> Any:

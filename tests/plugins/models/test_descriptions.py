@@ -1,6 +1,7 @@
 import pytest
 
 from harness import Target, Usage
+from harness_plugins.models.bnt import BNT
 from harness_plugins.models.brainnetcnn import BrainNetCNN
 from harness_plugins.models.fnn import FNN
 from harness_plugins.models.gcnn import GCNN
@@ -31,3 +32,9 @@ def test_what_follows_a_hidden_layer_is_described_only_where_there_is_one(networ
 def test_nothing_is_said_to_follow_an_absent_edge_to_edge_layer():
     assert "followed the edge-to-edge" in said(BrainNetCNN(preset="he2020-hcp"))
     assert "followed the edge-to-node and node-to-graph" in said(BrainNetCNN(preset="he2020-hcp", e2e=()))
+
+
+@pytest.mark.parametrize("words", ["attention heads", "feed-forward", "a ReLU"])
+def test_the_parts_of_a_transformer_are_described_only_where_there_is_one(words):
+    assert words in said(BNT())
+    assert words not in said(BNT(transformers=0))

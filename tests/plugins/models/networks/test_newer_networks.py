@@ -101,6 +101,20 @@ def test_the_links_are_the_strongest_share_of_the_positive_edges(regions, seed, 
         assert graph.diagonal().all()
 
 
+def test_an_ensemble_of_neurographs_without_batch_norm_gives_each_members_own_outputs():
+    from harness_plugins.models.networks.inputs import Inputs
+    from harness_plugins.models.networks.layers import Layers
+
+    network = NeuroGraph(batch_norm=False, ensemble=2, start_scale=1)
+    weights = initial(network.weights(10, 1), 2, np.random.default_rng(0))
+    shared = [array[None] for array in Inputs.estimate(network, training()).arrays(scans()[0][:4], 4)]
+    both, second = (
+        network.forward(Layers(network, "cpu", {name: array[members] for name, array in weights.items()}), *shared)
+        for members in (slice(None), slice(1, 2))
+    )
+    np.testing.assert_allclose(both[1:], second, atol=1e-5)
+
+
 def test_the_graph_comes_from_the_unscaled_edges():
     from harness_plugins.models.networks.inputs import Inputs
 
