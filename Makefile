@@ -15,6 +15,7 @@ test: .venv/.installed-dev
 
 # The same tests, with the long ones at full size. Then the other ways to install.
 accept: .venv/.installed-dev
+	$(INSTALL) --editable ".[torch]"
 	HARNESS_ACCEPT=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 	$(MAKE) accept-installs
 

@@ -9,19 +9,18 @@ import numpy as np
 from tests.oracles import networks as plain
 
 
-def study(models, edges, target, folds, tested):
-    """Each model's r, averaged over the first `tested` folds."""
+def study(options, edges, target, folds, tested):
+    """The network's r, averaged over the first `tested` folds."""
     regions, count, scores = int(np.sqrt(2 * edges.shape[1])) + 1, folds.max() + 1, []
-    for options in models:
-        laplacian = options.laplacian(edges) if options.name == "gcnn" else None
-        for fold in range(tested):
-            test, validation = folds == fold, folds == (fold + 1) % count
-            centred = edges - edges[~test].mean(axis=0)
-            x = plain.inputs(options, centred * (2 / np.sqrt(np.square(centred[~test]).sum(axis=1).mean())), regions)
-            curve = _train(options, regions, laplacian, x, target, ~test & ~validation, options.epochs, validation)[1]
-            model = _train(options, regions, laplacian, x, target, ~test, _best(curve, options) + 1, None)[0]
-            scores.append(np.corrcoef(_predict(model, x, test, laplacian), target[test])[0, 1])
-    return np.reshape(scores, (len(models), -1)).mean(axis=1)
+    laplacian = options.laplacian(edges) if options.name == "gcnn" else None
+    for fold in range(tested):
+        test, validation = folds == fold, folds == (fold + 1) % count
+        centred = edges - edges[~test].mean(axis=0)
+        x = plain.inputs(options, centred * (2 / np.sqrt(np.square(centred[~test]).sum(axis=1).mean())), regions)
+        curve = _train(options, regions, laplacian, x, target, ~test & ~validation, options.epochs, validation)[1]
+        model = _train(options, regions, laplacian, x, target, ~test, _best(curve, options) + 1, None)[0]
+        scores.append(np.corrcoef(_predict(model, x, test, laplacian), target[test])[0, 1])
+    return np.mean(scores)
 
 
 def _train(options, regions, laplacian, x, target, train, epochs, validation):

@@ -120,12 +120,17 @@ def timed_epochs(ends: list[float], outputs: Edges) -> Timed:
     return Timed(seconds, outputs, f"compiles in {max(first - seconds, 0):.1f} s")
 
 
-def one_side(name: str, size: str, preset: str, backend: str | None, setting: Setting) -> Timed:
-    """Ours on `backend`, or else plain Keras."""
+def choose_backend(name: str, backend: str | None) -> None:
+    """Call it before Keras is imported. Without a `backend`, it is for plain Keras."""
     os.environ |= {"KERAS_BACKEND": backend or "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
     if name == "BrainNetCNN" and not backend:
         # oneDNN speeds up the other baselines, but has only its reference loop for this gradient: minutes an epoch.
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+
+
+def one_side(name: str, size: str, preset: str, backend: str | None, setting: Setting) -> Timed:
+    """Ours on `backend`, or else plain Keras."""
+    choose_backend(name, backend)
     work = simulate(name, size, setting, preset=preset, ensemble=1)
     epochs = 1 if setting.small else 2 if (name, size) == ("GCNN", "HCP") or name == "BrainNetCNN" else 7
     if backend:

@@ -1,8 +1,8 @@
 """The paper's networks as users get them: through `harness bench`, with default flags."""
 
 import json
-import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -48,17 +48,21 @@ def _our_study(setting: Setting) -> Timed:
 
 
 def _plain_study(setting: Setting) -> Timed:
-    os.environ |= {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "", "TF_ENABLE_ONEDNN_OPTS": "0"}
+    """Each network has a process of its own, for its fastest setting of oneDNN. The imports count once."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        loading, training, scores = np.array(list(pool.map(partial(_plain_network, setting), networks.NETWORKS))).T
+    return _with_scores(loading.min() + training.sum(), scores, setting)
+
+
+def _plain_network(setting: Setting, name: str) -> tuple[float, float, float]:
+    networks.choose_backend(name, None)
     start = time.perf_counter()
     from ..baselines.network_study import study
 
     _, edges, ages = read_abide(setting.data)
-    models = [network(**_options(setting)) for network in networks.NETWORKS.values()]
     folds, loaded = _folds(setting, len(ages)), time.perf_counter()
-    scores = study(models, edges.astype(np.float32), ages, folds, _TIMED_FOLDS)
-    return _with_scores(
-        loaded - start + (time.perf_counter() - loaded) * (folds.max() + 1) / _TIMED_FOLDS, scores, setting
-    )
+    score = study(networks.NETWORKS[name](**_options(setting)), edges.astype(np.float32), ages, folds, _TIMED_FOLDS)
+    return loaded - start, (time.perf_counter() - loaded) * (folds.max() + 1) / _TIMED_FOLDS, score
 
 
 def _with_scores(seconds: float, scores: np.ndarray, setting: Setting) -> Timed:

@@ -66,9 +66,10 @@ def torch_epoch(name: str, size: str, bench: Bench) -> float:
     optimizer = (torch.optim.Adam if model.optimizer == "adam" else partial(torch.optim.SGD, momentum=0.9))(
         module.parameters(), model.learning_rate, fused=True
     )
-    ends = []
+    # Batches of even sizes, since batch norm refuses a last batch of one subject.
+    ends, steps = [], 1 if name == "gcnn" else -(-len(train) // model.batch_size)
     for _ in range(3):
-        for batch in [train] if name == "gcnn" else train[torch.randperm(len(train))].split(model.batch_size):
+        for batch in train[torch.randperm(len(train))].tensor_split(steps):
             optimizer.zero_grad()
             outputs = module(*inputs)[batch] if name == "gcnn" else module(*(x[batch] for x in inputs))
             (loss := torch.nn.functional.mse_loss(outputs, wanted[batch])).backward()
