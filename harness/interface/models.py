@@ -234,6 +234,7 @@ class Traits:
             value in them, and no level may have only one subject.
         imports: The texts among its options that name code, which `fit` and `restore` import. `harness predict`
             restores the model only if a model of the benchmarks file has the same texts, since data must not run code.
+            A factory that imports code as soon as it is called sets its own attribute `runs_its_options = True`.
     """
 
     kinds: tuple[Kind, ...] = ("continuous", "class")

@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +57,16 @@ def _libraries_silenced() -> Iterator[None]:
             os.dup2(kept.fileno(), 2)
 
 
+def _check_named(code: Iterable[object], spec: Spec) -> None:
+    """A saved model is data, so only the benchmarks file may choose what code runs."""
+    named = set(option_values(spec.written.get("models", {})))
+    if unnamed := [name for name in code if isinstance(name, str) and name not in named]:
+        raise InputError(
+            f"the saved model would run the code {listing(unnamed)}, which no model of this file names. If you "
+            "trust that code, copy the model's table into this file."
+        )
+
+
 class _RestoredPart:
     def __init__(self, part: SavedPart, state: State, spec: Spec) -> None:
         self.part, self.state, registry = part, state, spec.registry
@@ -64,14 +74,12 @@ class _RestoredPart:
             make_transform(registry.plugin("transforms", one.plugin).with_options(one.options))
             for one in part.transforms
         ]
-        self._model = as_model(registry.plugin("models", part.model.plugin).with_options(part.model.options).make())
+        plugin = registry.plugin("models", part.model.plugin).with_options(part.model.options)
+        if getattr(plugin.factory, "runs_its_options", False):
+            _check_named(option_values(part.model.options), spec)
+        self._model = as_model(plugin.make())
         self._predictor: Predictor | None = None
-        named = set(option_values(spec.written.get("models", {})))
-        if unnamed := [name for name in self._model.traits.imports if name not in named]:
-            raise InputError(
-                f"the saved model would run the code {listing(unnamed)}, which no model of this file names. If you "
-                "trust that code, copy the model's table into this file."
-            )
+        _check_named(self._model.traits.imports, spec)
 
     def outputs(self, subjects: Connectomes, features: Connectomes) -> Floats:
         """For the `subjects`, from the `features` that the transforms made of them."""

@@ -36,6 +36,9 @@ def make_estimator(estimator: str = "", params: Mapping[str, Any] | None = None)
     return kind(**arguments)
 
 
+make_estimator.runs_its_options = True  # type: ignore[attr-defined]
+
+
 def _find(path: object) -> type:
     if not isinstance(path, str) or not path:
         raise InputError('name a class, as estimator = "sklearn.linear_model.Ridge".', key="estimator")

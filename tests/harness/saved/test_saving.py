@@ -154,3 +154,17 @@ def test_a_plugin_may_be_edited_until_it_predicts_otherwise(study):
     _, done = _predict(study.write(tables, plugin=plugin.replace('- state["mean"]', "")), model)
     assert (done.exit_code, "its code has changed" in done.stderr) == (2, True)
     assert f'not renewed: "{model}"' in study.command("bench").stderr
+
+
+def test_a_saved_model_cannot_import_code_through_the_sklearn_plugin(saved, study, monkeypatch):
+    source = saved.results / "models" / "edges" / "krr"
+    (study.folder / "planted.py").write_text("open(__file__ + '.ran', 'w').close()")
+    monkeypatch.syspath_prepend(study.folder)
+    described = json.loads((source / "model.json").read_text())
+    described["parts"][0]["model"] = {"plugin": "sklearn", "options": {"estimator": "planted.Estimator"}}
+    (study.folder / "arrays.npz").write_bytes((source / "arrays.npz").read_bytes())
+    (study.folder / "model.json").write_text(json.dumps(described))
+    done = saved.command("predict", study.folder, saved.file, "--dataset", "new", "--out", study.folder / "new.csv")
+    assert done.exit_code == 2
+    assert 'would run the code "planted.Estimator"' in done.stderr
+    assert not (study.folder / "planted.py.ran").exists()
