@@ -1,5 +1,8 @@
 """The defaults, against KRR."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -19,6 +22,18 @@ dataset = "abide"
 targets = ["AGE_AT_SCAN"]
 split = { validation = 0.2, test = 0.2 }
 """
+AGE_AND_DIAGNOSIS = """
+[models.krr]
+[models.{name}]
+[benchmarks.age]
+targets = ["AGE_AT_SCAN"]
+split = {{ validation = 0.2, test = 0.2 }}
+seeds = 1
+[benchmarks.diagnosis]
+targets = ["DX_GROUP"]
+split = {{ validation = 0.2, test = 0.2 }}
+seeds = 1
+"""
 
 
 def test_on_abide_each_network_predicts_age_about_as_well_as_krr(abide_table, thorough, tmp_path):
@@ -35,6 +50,28 @@ def test_on_abide_each_network_predicts_age_about_as_well_as_krr(abide_table, th
     assert len(means) == 4
     assert (means.r >= means.r["krr"] - 0.05).all()
     assert (means.mae <= 1.15 * means.mae["krr"]).all()
+
+
+@pytest.mark.parametrize("name", ["bnt", "neurograph", "meanmlp"])
+def test_on_abide_each_newer_network_is_about_as_good_as_krr(name, request, thorough, tmp_path):
+    if not thorough:
+        pytest.skip("it takes minutes: run `make accept`")
+    import pandas as pd
+
+    if name != "meanmlp":
+        dataset = request.getfixturevalue("abide_table") + 'kinds = { DX_GROUP = "class" }'
+    elif series := os.environ.get("HARNESS_ABIDE_SERIES"):
+        dataset = f"[datasets.abide]\nroot = '{Path(series).resolve()}'"
+    else:
+        pytest.skip("set HARNESS_ABIDE_SERIES to an ABIDE_pcp folder with the time series")
+    file, scores = tmp_path / "benchmarks.toml", []
+    for seed in range(3):
+        file.write_text(f"seed = {seed}\n{dataset}{AGE_AND_DIAGNOSIS.format(name=name)}")
+        scores.append(harness.bench(file).scores)
+    means = pd.concat(scores).pivot_table("value", "model", "metric")[["r", "mae", "auc"]]
+    print(means)
+    assert means.r[name] >= means.r["krr"] - 0.05
+    assert means.auc[name] >= means.auc["krr"] - 0.05
 
 
 def test_the_fnn_learns_a_target_that_krr_cannot(tmp_path):
