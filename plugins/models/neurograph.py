@@ -24,7 +24,7 @@ from .networks import weights
 from .networks.description import keras_libraries, on_layers, on_start, on_training
 from .networks.inductive import InductiveNetwork
 from .networks.network import DropoutRate, OriginalPreset, StartScale, Units
-from .networks.options import BatchSize, LearningRate
+from .networks.options import LearningRate
 from .networks.region_graphs import adjacencies
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class NeuroGraph(InductiveNetwork):
     batch_norm: bool = Field(True, description="Whether to normalise by each batch's mean and variance.")
     dropout: DropoutRate = 0.5
     learning_rate: LearningRate = 1e-3
-    batch_size: BatchSize = 16
+    batch_size: int = Field(16, ge=2, description="The most subjects in each update. Batch norm needs two.")
 
     def arrays(self, scaled: Connectomes, raw: Connectomes) -> tuple[Edges, ...]:
         """The first convolution's product of graph and rows has no weights in it, so it is made only once."""

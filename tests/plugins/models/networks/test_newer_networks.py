@@ -150,6 +150,7 @@ def test_neurographs_batches_are_even_and_hold_each_subject_once(count, size):
         (MeanMLP, {"inputs": "raw"}, "scaled"),
         (MeanMLP, {"l2": 0.1, "l2_layer": 3}, "fewer layers"),
         (NeuroGraph, {"layers": []}, "at least 1"),
+        (NeuroGraph, {"batch_size": 1}, "equal to 2"),
         (NeuroGraph, {"mixup": True}, "Extra inputs"),
     ],
 )
@@ -184,8 +185,8 @@ def test_a_test_subjects_target_changes_no_prediction_even_in_a_search(thorough)
     true, altered = (
         harness.evaluate(
             connectomes.timeseries, one, targets="score", models=models, split={"column": "part"}, time_axis="rows"
-        ).predictions.sort_values(["model", "subject"])
+        ).predictions.sort_values(["model", "subject"], kind="stable")
         for one in (table, table.assign(score=table.score.where(table.part == "train", -table.score)))
     )
-    assert len(true) == 3 * 32
+    assert len(true) == 3 * 3 * 32, "each network predicts 32 subjects under three seeds"
     np.testing.assert_array_equal(true.predicted, altered.predicted)
