@@ -43,10 +43,14 @@ def table(
     return [TableBlock(header, listed[:most], labels), Paragraph(others, True)]
 
 
+def as_text(name: str) -> str:
+    """With control characters spelt out. SVG forbids them, and some reverse the text."""
+    return name if name.isprintable() else "".join(one if one.isprintable() else ascii(one)[1:-1] for one in name)
+
+
 def printable(text: str) -> str:
-    """On one line, with control characters spelt out, so that a name cannot move a cursor or reverse the text."""
-    line = " ".join(text.split())
-    return line if line.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+    """On one line, so that a name cannot move a cursor either."""
+    return as_text(" ".join(text.split()))
 
 
 def escape_formula(cell: str | float | None) -> str | float | None:

@@ -18,6 +18,7 @@ from ..leaderboard.build import build_leaderboard
 from ..leaderboard.pattern_matrix import pattern_rows
 from ..leaderboard.report import scoring_plugins, stored_results
 from ..leaderboard.section import Section
+from ..results.folder import ResultsFolder
 from ..results.stored import read_stored
 from .bibliography import Bibliography
 from .brain import brain_figures
@@ -38,9 +39,7 @@ def export_results(folder: Path, out: Path | None, plugins: Sequence[Path], warn
     """Returns the manuscript's folder. Local `plugins` are needed only for their metrics and comparators."""
     results = stored_results(folder)
     out = (out or results.root / "manuscript").resolve()
-    if any(map(out.is_relative_to, (results.subjects, results.cache, results.models, results.root / ".scratch"))):
-        raise InputError(f"{out} lies within a folder that the harness manages. Choose another.", key="--out")
-    check_folder(out)
+    check_out(out, results.root)
     # No run can be writing to results that are read-only, or that have no cache.
     may_change = results.cache.is_dir() and all(os.access(one, os.W_OK) for one in (results.root, results.cache))
     with results.locked(warn) if may_change else contextlib.nullcontext():
@@ -55,8 +54,16 @@ def export_results(folder: Path, out: Path | None, plugins: Sequence[Path], warn
     return export_board(board, stored.patterns, out, warn)
 
 
-def export_board(board: Leaderboard, patterns: pa.Table, out: Path, warn: Warn) -> Path:
+def check_out(out: Path, results_folder: Path | None) -> None:
+    if results_folder:
+        results = ResultsFolder(results_folder)
+        if any(map(out.is_relative_to, (results.subjects, results.cache, results.models, results.root / ".scratch"))):
+            raise InputError(f"{out} lies within a folder that the harness manages. Choose another.", key="--out")
     check_folder(out)
+
+
+def export_board(board: Leaderboard, patterns: pa.Table, out: Path, warn: Warn) -> Path:
+    """`out` has passed `check_out`."""
     sections = [Section(board.run, *each) for each in board.sections()]
     manuscript = _compose(board, sections, patterns)
     bibliography = Bibliography(work for prose in manuscript.methods for work in prose.references)

@@ -120,11 +120,12 @@ class Results:
 
         `out` is that folder. By default it is `manuscript/` in the results folder.
         """
-        from ..manuscript.export import export_board
+        from ..manuscript.export import check_out, export_board
 
         if out is None and self.folder is None:
             raise InputError('these results have no folder. Give one, as in results.export("paper").')
         folder = Path(out).expanduser() if out is not None else Path(self.folder or "", "manuscript")
+        check_out(folder.resolve(), self.folder)
         return export_board(self.leaderboard, self._stored.patterns, folder.resolve(), warnings.warn)
 
     def _repr_html_(self) -> str:

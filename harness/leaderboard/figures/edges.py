@@ -8,12 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...interface.arrays import Floats
+from ..blocks import as_text
 from ..numbers import counted, number
 from ..outline import sign_words
 from ..pattern_matrix import PatternMatrix
 from ..section import Section
 from .figure import Figure, make_figure
-from .parts import as_text, data, diverging, fitted, label_angle, label_width, shortening
+from .parts import data, diverging, fitted, label_angle, label_width, shortening
 from .style import DIVERGING, FONT_SIZE, SMALLEST_FONT, Spec
 
 _MAX_PIXELS = 420

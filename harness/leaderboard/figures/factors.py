@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..methods.written import written_table
 from ..section import Section
 
 Factors = dict[str, dict[str, str]]
@@ -36,10 +37,14 @@ def model_families(section: Section) -> Iterator[Factors]:
 
 def _of_views(section: Section, views: Mapping[str, str]) -> Factors:
     """The one number, or the two keys of the dataset, that tell the views apart. Otherwise only their names do."""
-    dataset = _table(_table(section.run.spec, "datasets"), section.record.dataset)
-    if not set(views.values()) <= _table(dataset, "views").keys() & section.record.inputs.keys():
+    dataset = written_table(section.run, "datasets", section.record.dataset)
+    declared = written_table(section.run, "datasets", section.record.dataset, "views")
+    if not set(views.values()) <= declared.keys() & section.record.inputs.keys():
         return {}
-    tables = {model: {**dataset, **_table(_table(dataset, "views"), view)} for model, view in views.items()}
+    tables = {
+        model: dataset | written_table(section.run, "datasets", section.record.dataset, "views", view)
+        for model, view in views.items()
+    }
     keys = dict.fromkeys(key for table in tables.values() for key in table if key != "views")
     found = {key: {model: _level(table.get(key)) for model, table in tables.items()} for key in keys}
     # Folders are not published, so two atlases may differ in nothing else that is.
@@ -67,10 +72,6 @@ def is_number(levels: Mapping[str, str]) -> bool:
 def _cells(*factors: Mapping[str, str]) -> int:
     """How many combinations of their levels occur."""
     return len(set(zip(*(levels.values() for levels in factors), strict=True)))
-
-
-def _table(table: Mapping[str, object], key: str) -> Mapping[str, object]:
-    return inner if isinstance(inner := table.get(key), dict) else {}
 
 
 def _level(value: object) -> str:

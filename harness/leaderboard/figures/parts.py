@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ..blocks import as_text
 from .style import DIVERGING, FONT_SIZE, RULE, Spec
 
 _LETTER = 0.53 * FONT_SIZE
@@ -16,11 +17,6 @@ CAPITALS = 1.3
 _MAX_LINES = 2
 
 Row = Mapping[str, object]
-
-
-def as_text(name: str) -> str:
-    """With control characters spelt out. SVG forbids them, and some reverse the text."""
-    return name if name.isprintable() else "".join(one if one.isprintable() else ascii(one)[1:-1] for one in name)
 
 
 def data(rows: Iterable[Row]) -> Spec:

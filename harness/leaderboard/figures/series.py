@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ..blocks import as_text
 from ..section import Section
-from .parts import as_text, data, estimates, fitted, keyed, label_width, quantity, row_height, wrapped_rows
+from .parts import data, estimates, fitted, keyed, label_width, quantity, row_height, wrapped_rows
 from .style import SERIES, SHAPES, Spec
 
 Looks = Mapping[str, tuple[str, str]]

@@ -50,13 +50,13 @@ def chance_answers(section: Section) -> Iterator[tuple[str, str]]:
     leading, every = {ranking.metric for ranking in section.rankings}, section.standings.permutations
     tests = [test for test in every if test.metric in leading] or every
     if len(tests) <= _MAX_SENTENCES:
-        yield from ((yes_or_no(test.p_family < LEVEL).text, permutation_answer(test).sentence) for test in tests)
+        yield from ((yes_or_no(test.above_chance).text, permutation_answer(test).sentence) for test in tests)
         return
     families = defaultdict(list)
     for test in tests:
         families[test.model, test.metric].append(test)
     for (model, metric), own in families.items():
-        found = [test.target for test in own if test.p_family < LEVEL]
+        found = [test.target for test in own if test.above_chance]
         how_many = f"{len(found) or 'none'} of {counted(len(own), 'target')}"
         names = f": {joined(found, 5)}" if 0 < len(found) < len(own) else ""
         yield yes_or_no(bool(found)).text, f"By {metric}, {model} predicts {how_many} better than chance{names}."
@@ -69,7 +69,7 @@ def permutations_table(section: Section) -> HtmlTable:
 
     def row(test: PermutationTest) -> list[Cell | str]:
         numbers = value_cell(test.value, unitless(test.metric)), *map(probability_cell, (test.p, test.p_family))
-        return [test.model, test.target, test.metric, yes_or_no(test.p_family < LEVEL), *numbers]
+        return [test.model, test.target, test.metric, yes_or_no(test.above_chance), *numbers]
 
     heads = ["Model", "Target", "Metric", "Above chance?", "Score", "p", "Corrected p"]
     return HtmlTable("Tests against chance", heads, map(row, tests), len(tests), names=2)

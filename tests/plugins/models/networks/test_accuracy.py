@@ -74,6 +74,22 @@ def test_on_abide_each_newer_network_is_about_as_good_as_krr(name, request, thor
     assert means.auc[name] >= means.auc["krr"] - 0.05
 
 
+def test_on_abide_no_seed_hides_the_networks_gain_for_head_motion(abide_table, thorough, tmp_path):
+    if not thorough:
+        pytest.skip("it takes minutes: run `make accept`")
+    models = "".join(f"[models.{name}]\n" for name in ("krr", "fnn", "brainnetcnn", "gcnn"))
+    keys = 'targets = ["func_mean_fd"]\nsplit = { validation = 0.2, test = 0.2 }\nseeds = 8'
+    (file := tmp_path / "benchmarks.toml").write_text(f"{abide_table}{models}[benchmarks.motion]\n{keys}")
+    trainings = harness.bench(file).predictions.groupby(["model", "repeat"], observed=True)
+    scores = (
+        trainings.apply(lambda rows: rows.observed.corr(rows.predicted)).unstack().agg(["mean", "min", "max"], axis=1)
+    )
+    print(scores)
+    networks = scores.drop("krr")
+    assert (networks["min"] > scores["max"]["krr"] + 0.03).all()
+    assert (networks["max"] - networks["min"] < 0.1).all()
+
+
 def test_the_fnn_learns_a_target_that_krr_cannot(tmp_path):
     cohort = Simulated(subjects=1500, regions=12, family_size=1).load(Request((), tmp_path))
     connectomes, values = Connectomes.of(cohort.edges), cohort.phenotypes[["nonlinear"]].to_numpy()
