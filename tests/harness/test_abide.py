@@ -1,7 +1,10 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from tests.inputs.abide import PHENOTYPES
 
 
 def test_krr_reaches_the_known_scores_on_abide(study, abide_table):
@@ -19,8 +22,15 @@ def test_abides_undeclared_sentinel_is_refused(study, abide_table):
     assert "missing = [-9999], or valid = [-9999]" in study.refusal()
 
 
-@pytest.mark.parametrize("name", ["abide-study.toml"])
-def test_the_examples_have_no_faults(study, data, monkeypatch, name):
-    monkeypatch.setenv("ABIDE_DIR", str(data / "abide"))
-    shutil.copy(Path(__file__).parents[2] / "examples" / name, study.file)
-    assert "No faults" in study.command("check").stdout
+def test_the_studys_file_has_no_faults(study, data, monkeypatch):
+    """With ABIDE's own table, and simulated time series for every fourth subject."""
+    (folder := study.folder / "ABIDE_pcp" / "cpac" / "filt_noglobal").mkdir(parents=True)
+    shutil.copy(data / "abide" / PHENOTYPES, study.folder / PHENOTYPES)
+    generator = np.random.default_rng(0)
+    for subject in (data / "abide" / "subjects.txt").read_text().split()[::4]:
+        series = generator.standard_normal((80, 12))
+        np.savetxt(folder / f"Site_00{subject}_rois_ho.1D", series, "%.4f", "\t")
+    monkeypatch.setenv("ABIDE_DIR", str(study.folder))
+    shutil.copy(Path(__file__).parents[2] / "examples" / "abide-study.toml", study.file)
+    done = study.command("check")
+    assert "No faults" in done.stdout, done.output

@@ -68,3 +68,8 @@ def test_a_model_trained_on_abide_is_tested_on_cnis_age(cni, tmp_path, monkeypat
     (score,) = results.scores.query("model == 'krr' and metric == 'r'").itertuples()
     assert score.subjects == 200
     assert score.low > 0
+
+
+def test_the_comparison_of_atlases_has_no_faults(cni, study):
+    done = study.command("check", DOCS.parent / "examples" / "cni-atlases.toml", "--out", study.folder / "results")
+    assert "No faults. 70 of 70 fits" in done.stdout

@@ -1,16 +1,14 @@
 """Kernel ridge regression in the words of a methods section."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import Literal, Protocol
 
 from harness import Description, Usage
 
 from ...references import HE
 from ...wording import listed, on_classes, plain
+from ..classes import Criterion
 from .kernels import KernelName
-
-if TYPE_CHECKING:
-    from . import KRR
 
 _NAMES = {
     "correlation": "on Pearson correlations between subjects",
@@ -20,7 +18,26 @@ _NAMES = {
 _MAX_LISTED = 6
 
 
-def describe(model: "KRR", usage: Usage, kernels: Sequence[KernelName]) -> Description:
+class KRROptions(Protocol):
+    """The options of `KRR` that its description reads."""
+
+    @property
+    def lambdas(self) -> Sequence[float]: ...
+    @property
+    def select(self) -> str: ...
+    @property
+    def intercept(self) -> bool: ...
+    @property
+    def threshold(self) -> Criterion: ...
+    @property
+    def bandwidth(self) -> float: ...
+    @property
+    def weights(self) -> Literal["equal", "search"] | Sequence[float]: ...
+    @property
+    def draws(self) -> int: ...
+
+
+def describe(model: KRROptions, usage: Usage, kernels: Sequence[KernelName]) -> Description:
     """`kernels` has the kernel of each view."""
     name = "kernel ridge regression" + (f" {_NAMES[kernels[0]]}" if len(kernels) == 1 else " on a sum of kernels")
     details = [
@@ -35,7 +52,7 @@ def describe(model: "KRR", usage: Usage, kernels: Sequence[KernelName]) -> Descr
     return Description(name, details, [HE])
 
 
-def _kernels(model: "KRR", kernels: Sequence[KernelName]) -> Iterator[str]:
+def _kernels(model: KRROptions, kernels: Sequence[KernelName]) -> Iterator[str]:
     factor = f"{plain(model.bandwidth)} times " * (model.bandwidth != 1)
     formulas = {
         "correlation": "the Pearson correlation between two subjects’ vectors of edges",
@@ -49,7 +66,7 @@ def _kernels(model: "KRR", kernels: Sequence[KernelName]) -> Iterator[str]:
         yield f"For other features, it was {formulas['linear']}."
 
 
-def _weights(model: "KRR", views: int) -> Iterator[str]:
+def _weights(model: KRROptions, views: int) -> Iterator[str]:
     if views == 1:
         return
     if model.weights == "search":
@@ -63,7 +80,7 @@ def _weights(model: "KRR", views: int) -> Iterator[str]:
         yield f"The kernels had the relative weights {listed(map(plain, model.weights))}."
 
 
-def _penalty(model: "KRR") -> str:
+def _penalty(model: KRROptions) -> str:
     grid = sorted(set(model.lambdas))
     if len(grid) == 1:
         return f"The penalty λ was {plain(grid[0])}."

@@ -117,7 +117,7 @@ def test_a_reviewer_finds_the_exclusions_the_folds_and_only_the_libraries_that_w
 
 def test_each_built_in_plugin_describes_itself_and_lists_each_work_that_it_mentions():
     registry, usage = Registry.of(None), harness.Usage((harness.Target("iq"), harness.Target("dx", ("a", "b"))), (20,))
-    needed = {"columns": "age", "of": "krr", "site": "site", "test": 0.2, "module": "own.Network"}
+    needed = {"columns": "age", "of": "krr", "site": "site", "test": 0.2, "module": "keras.Sequential"}
     found = {}
     for category in "models", "transforms", "splits", "datasets", "metrics", "comparators":
         for name, (plugin, *_) in registry.claims(category).items():

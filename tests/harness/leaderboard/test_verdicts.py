@@ -121,7 +121,7 @@ def test_the_markdown_shows_cost_and_every_further_experiment():
     scores = [s.value for s in board.benchmarks[0].scores if (s.model, s.metric) == ("model_2", "r")]
     assert effort.test == pytest.approx(scores[0])
     for part in (
-        "| baseline |  | 2.0 s |",
+        "| baseline |  |  | 2.0 s |",
         f"| model_2 | tpe | r | 0.400 | {effort.test:.3f} | 50 | 6.2 s |",
         "1 trial failed and 9 stopped early",
         "| score_1 | model_1 | r |",

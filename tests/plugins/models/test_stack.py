@@ -166,7 +166,9 @@ def test_connectomes_that_carry_only_the_covariates_seldom_seem_to_add(thorough)
     assert better <= 0.07
 
 
-def test_on_abide_connectomes_add_to_site_sex_and_motion(abide_table, tmp_path):
+def test_on_abide_connectomes_add_to_site_sex_and_motion(abide_table, thorough, tmp_path):
+    if not thorough:
+        pytest.skip("it takes 100 nested fits on real data: run `make accept`")
     tables = """
     [models.covariates]
     columns = ["SITE_ID", "SEX", "func_mean_fd"]

@@ -65,10 +65,11 @@ def test_a_run_is_quiet_and_leak_free_and_outlives_a_network_that_diverges(cohor
 
 
 def test_the_gpu_check_runs_on_a_cpu(thorough):
-    command = [sys.executable, "-m", "perf.gpu", "--small", *([] if thorough else ["GCNN", "UKB"])]
+    command = [sys.executable, "-m", "perf.gpu", "--small", *([] if thorough else ["check", "gcnn"])]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("| yes |") == (6 if thorough else 1)
+    assert done.stdout.count("| yes | passed |") == (6 if thorough else 1)
+    assert ("| HCP, 20 folds |" in done.stdout) == thorough
 
 
 def test_the_root_benchmarks_use_all_four_tests_and_the_fnn_wins_where_it_should(thorough, tmp_path):

@@ -151,6 +151,8 @@ def test_a_gpu_trains_as_many_inner_splits_together_as_its_memory_holds(monkeypa
 
 
 def test_a_worker_with_a_gpu_keeps_its_programs_on_disk_for_the_next(tmp_path, thorough):
+    if not thorough:
+        pytest.skip("it starts the back end twice: run `make accept`")
     code = """if True:
         import numpy as np
         from harness_plugins.models.networks.backend import Compiled
@@ -160,7 +162,7 @@ def test_a_worker_with_a_gpu_keeps_its_programs_on_disk_for_the_next(tmp_path, t
     variables = os.environ | {"CUDA_VISIBLE_DEVICES": "0", "JAX_PLATFORMS": "cpu", "HOME": str(tmp_path / "my home")}
     variables.pop("XDG_CACHE_HOME", None)
     stored = []
-    for _ in range(1 + thorough):
+    for _ in range(2):
         done = subprocess.run([sys.executable, "-c", code], env=variables, check=True, capture_output=True, text=True)
         assert done.stdout == "[3.]\n"
         stored.append({file: file.stat().st_mtime_ns for file in tmp_path.glob("my home/**/programs/*/*")})
