@@ -17,6 +17,7 @@ test: .venv/.installed-dev
 accept: .venv/.installed-dev
 	$(INSTALL) --editable ".[torch]"
 	HARNESS_ACCEPT=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	KERAS_BACKEND=jax $(BIN)/pytest --numprocesses 2 tests/plugins/models/networks tests/plugins/models/own
 	$(MAKE) accept-installs
 
 accept-installs: .venv/.installed-dev

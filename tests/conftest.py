@@ -26,6 +26,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("HARNESS_ACCEPT"):
+        pytest.skip("it takes over ten seconds: run `make accept`")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data and reference values, which is not part of the project."""

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 NOTEBOOK = Path(__file__).parents[3] / "examples" / "notebook.ipynb"
@@ -14,6 +15,7 @@ print(json.dumps({"run": results.fits_run, **errors}))
 """
 
 
+@pytest.mark.slow
 def test_the_notebook_shows_progress_and_the_leaderboard_and_refits_what_was_edited(tmp_path):
     notebook = nbformat.read(NOTEBOOK, 4)
     cells = {cell.id: cell for cell in notebook.cells}

@@ -128,6 +128,7 @@ def test_cpm_equals_a_plain_cpm():
     np.testing.assert_allclose(cpm.predict(EDGES[TEST]), expected, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_fnn_learns_repeats_under_a_seed_and_is_pickled():
     options = {"layers": [8], "epochs": 60, "learning_rate": 0.03, "dropout": 0}
     fnn = harness.estimator("fnn", **options).fit(EDGES[TRAIN, :4], SCORE[TRAIN])

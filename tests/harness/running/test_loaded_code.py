@@ -172,6 +172,7 @@ estimator = "sklearn.linear_model.Ridge"
 """
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_harness_refits_only_the_built_in_models_that_use_it(study, tmp_path_factory):
     copy = tmp_path_factory.mktemp("installed")
     for package in harness, harness_plugins:

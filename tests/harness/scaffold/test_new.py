@@ -55,6 +55,7 @@ def test_a_failed_write_leaves_no_half_of_a_package(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_from_an_empty_folder_a_new_model_reaches_the_page(tmp_path):
     study, site = tmp_path / "study", tmp_path / "site"
     study.mkdir()

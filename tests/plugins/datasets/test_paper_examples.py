@@ -47,6 +47,7 @@ def test_each_example_is_valid_and_has_the_three_further_experiments(example):
     assert all(benchmark["seeds"] == 1 for benchmark in benchmarks if "test" in benchmark["split"])
 
 
+@pytest.mark.slow
 def test_each_example_runs(example, thorough):
     written = tomllib.loads(example.read_text())["benchmarks"]
     # Each network takes seconds to compile, so a quick run has only the first benchmark.

@@ -149,6 +149,7 @@ def test_it_is_no_scikit_learn_estimator():
         harness.estimator("stack", of="krr").fit(np.eye(20), np.arange(20))
 
 
+@pytest.mark.slow
 def test_connectomes_that_carry_only_the_covariates_seldom_seem_to_add(thorough):
     """Each simulated target is a run: the covariates' effect, and noise of its own."""
     found = []
