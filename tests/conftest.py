@@ -28,7 +28,7 @@ settings.load_profile("seeded")
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not os.environ.get("HARNESS_ACCEPT"):
-        pytest.skip("it takes over ten seconds: run `make accept`")
+        pytest.skip("it is slow: run `make accept`")
 
 
 @pytest.fixture(scope="session")

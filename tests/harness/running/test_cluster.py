@@ -18,6 +18,8 @@ import harness
 from harness.interface import limits
 from harness.running import cluster
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PLUGIN = """
 import importlib, time
 import numpy as np

@@ -13,6 +13,8 @@ import yaml
 
 from harness.scaffold.init import init_project
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "git+https://example.org/lab/harness"
 TINY = """
 plugins = ["mine.py"]

@@ -5,6 +5,8 @@ import pytest
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 FAULTY = Path(__file__).with_name("faulty.py")
 STATE = "keeps no state between fits"
 LEARNS = "learns a planted signal"

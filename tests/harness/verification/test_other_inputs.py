@@ -6,6 +6,8 @@ import pytest
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 PLUGIN = Path(__file__).with_name("other_inputs.py")
 CONSISTENT = "predicts a subject alike whoever else is in the call"
 NO_LEAK = "learns nothing from test subjects"
