@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import log_softmax
 
-from harness import Edges, Floats, Predictions, Target
+from harness import Edges, Floats, Mask, Predictions, Target
 
 from ..classes import Criterion, best_threshold, decide
 
@@ -50,19 +50,20 @@ class Heads:
 
     def score(self, outputs: Edges, observed: Edges, kind: str) -> float:
         """The mean over members and targets, where higher is better. `outputs` is members x subjects x outputs."""
-        scores = []
+        outputs, known = outputs.astype(np.float64), ~np.isnan(observed)
+        actual, scores = np.where(known, observed, 0).astype(np.float64), []
+        # All continuous targets at once, since a GPU would wait for a loop over them in every epoch.
+        columns = np.flatnonzero(self._continuous & known.any(axis=0))
+        if len(columns):
+            arrays = outputs[:, :, columns], actual[:, columns], known[:, columns]
+            scores += list((-_squared_errors(*arrays) if kind == "loss" else _correlations(*arrays)).mean(axis=0))
         for target, span in zip(self.targets, self.spans, strict=True):
-            known = ~np.isnan(observed[:, span.start])
-            predicted, actual = outputs[:, known, span].astype(np.float64), observed[known, span].astype(np.float64)
-            if not known.any():
-                continue
-            if kind == "loss" or (target.classes and kind == "r-or-loss"):
-                losses = -actual * log_softmax(predicted, axis=2) if target.classes else np.square(predicted - actual)
-                scores.append(-losses.sum(axis=2).mean())
-            elif target.classes:
-                scores.append(np.mean(predicted.argmax(axis=2) == actual.argmax(axis=1)))
-            else:
-                scores.append(_correlations(predicted[:, :, 0], actual[:, 0]).mean())
+            if target.classes and (rows := known[:, span.start]).any():
+                logits, classes = outputs[:, rows, span], actual[rows, span]
+                if kind == "r-or-accuracy":
+                    scores.append(np.mean(logits.argmax(axis=2) == classes.argmax(axis=1)))
+                else:
+                    scores.append((classes * log_softmax(logits, axis=2)).sum(axis=2).mean())
         return float(np.mean(scores)) if scores else 0.0
 
     def score_name(self, kind: str) -> str:
@@ -96,7 +97,12 @@ class Heads:
                 columns.append(outputs[:, :, span.start].mean(axis=0, dtype=np.float64))
         return Predictions(np.column_stack(columns) * self.deviations + self.means, scores)
 
-    @property
+    @cached_property
+    def _continuous(self) -> Mask:
+        """For each output, whether its target is continuous."""
+        return np.repeat([not target.classes for target in self.targets], self.widths)
+
+    @cached_property
     def _binary(self) -> list[int]:
         return [position for position, target in enumerate(self.targets) if len(target.classes) == 2]
 
@@ -105,8 +111,13 @@ def _ensemble_probabilities(logits: Edges) -> Floats:
     return np.asarray(np.exp(log_softmax(logits.astype(np.float64), axis=2)).mean(axis=0))
 
 
-def _correlations(rows: Floats, values: Floats) -> Floats:
-    """The correlation of each row with `values`. It is 0 where either is constant."""
-    rows, values = rows - rows.mean(axis=1, keepdims=True), values - values.mean()
-    lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(values)
-    return np.asarray(rows @ values / np.where(lengths > 0, lengths, np.inf))
+def _squared_errors(predicted: Floats, actual: Floats, known: Mask) -> Floats:
+    """Members x targets, from members x subjects x targets: the mean over the subjects whose value is `known`."""
+    return np.asarray(np.square(predicted - actual).mean(axis=1, where=known))
+
+
+def _correlations(predicted: Floats, actual: Floats, known: Mask) -> Floats:
+    """Shaped as `_squared_errors`. It is 0 where either side is constant."""
+    x, y = ((values - values.mean(axis=-2, where=known, keepdims=True)) * known for values in (predicted, actual))
+    lengths = np.linalg.norm(x, axis=1) * np.linalg.norm(y, axis=0)
+    return np.asarray((x * y).sum(axis=1) / np.where(lengths > 0, lengths, np.inf))
