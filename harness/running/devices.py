@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ..fits.benchmark_model import BenchmarkModel
+from ..fits.model_config import ModelConfig
 from ..interface.faults import InputError
 from ..interface.models import Device
 from .pool import Pool
@@ -14,11 +15,16 @@ def find_devices(models: Iterable[BenchmarkModel], pool: Pool, device: Device) -
     found: dict[object, str] = {}
     for name, config in configs.items() if device != "cpu" and pool.may_have_gpu else ():
         try:
-            found[config.plugin.source] = found.get(config.plugin.source) or pool.find_device(config, device)
+            found[_library(config)] = found.get(_library(config)) or pool.find_device(config, device)
         except InputError as error:
             raise InputError(*map(str, error.faults), key="--device") from error
         except Exception as error:
             raise InputError(
                 f'"{name}" cannot look for a GPU ({error!r}). Use --device cpu.', key="--device"
             ) from error
-    return {name: found.get(config.plugin.source, "cpu") for name, config in configs.items()}
+    return {name: found.get(_library(config), "cpu") for name, config in configs.items()}
+
+
+def _library(config: ModelConfig) -> object:
+    """Models that run on the same library find the same device, and each search for it starts a process."""
+    return config.traits.environment or config.plugin.source
