@@ -117,7 +117,7 @@ def on_positive_class(benchmark: BenchmarkRecord, standings: Standings) -> Itera
         yield f'For {joined(names, len(names))}, the positive class of {joined(metrics)} is "{label}"{rest}.'
     if lacks_error(bool(targets), benchmark.split.design):
         yield (
-            f"For {joined(metrics)}, there is no interval, and no test between models. The folds share most of what "
+            f"For {joined(metrics)}, there is no interval and no test. The folds share most of what "
             "sets a model’s threshold, so only a holdout can show the error of such a score."
         )
 

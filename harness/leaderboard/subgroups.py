@@ -43,7 +43,6 @@ def subgroup_rows(
     long_tail = np.array(
         [not len(one.scored.scores) and has_long_tail(one.repeat(0).scored.observed) for one in tested]
     )
-    # The levels share their thresholds, which therefore move all their scores and leave `p` alone.
     bare = {name for name, metric in metrics.items() if lacks_error(metric.of_positive_class, benchmark.split.design)}
     rows: list[SubgroupScore] = []
     notes: list[str] = []
@@ -51,7 +50,9 @@ def subgroup_rows(
         own = [row for name, one in metrics.items() for row in _metric_rows(column, name, one, names, long_tail)]
         tailed = {target for (_, target), is_long in zip(names, long_tail, strict=True) if is_long}
         notes += [*_on_subjects(column), *_on_scores(column, names), *_on_intervals(column, own, metrics, tailed)]
-        rows += [row.model_copy(update={"low": None, "high": None}) if row.metric in bare else row for row in own]
+        rows += [
+            row.model_copy(update=dict.fromkeys(("low", "high", "p"))) if row.metric in bare else row for row in own
+        ]
     models = {model: position for position, model in enumerate(predictions)}
     targets = {MEAN: -1} | {target.name: position for position, target in enumerate(benchmark.targets)}
     order = {name: position for position, name in enumerate(metrics)}

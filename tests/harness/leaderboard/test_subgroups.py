@@ -265,10 +265,9 @@ def test_three_classes_are_at_chance_on_noise_where_each_fold_calls_one_class():
 
 
 @pytest.mark.parametrize("folds", [5, None])
-def test_the_levels_of_a_score_at_a_threshold_are_compared_and_have_intervals_on_a_holdout_alone(folds):
+def test_the_levels_of_a_score_at_a_threshold_have_intervals_and_p_on_a_holdout_alone(folds):
     rows = rows_of(simulate(200, 1, 1, folds, classes=2, metrics=["sensitivity"]), sex=["F", "M"] * 100)[0]
-    assert rows.p.notna().all()
-    assert rows.low.notna().tolist() == [folds is None] * 2
+    assert rows.p.notna().tolist() == rows.low.notna().tolist() == [folds is None] * 2
 
 
 def test_a_model_with_several_seeds_gets_their_mean_beside_one_that_was_trained_once():

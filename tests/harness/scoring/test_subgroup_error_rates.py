@@ -144,12 +144,7 @@ def assert_at_chance(rows, allowed=0):
 @pytest.mark.parametrize("name", COHORTS)
 def test_equal_levels_are_seldom_told_apart_and_intervals_cover_the_truth(name, kind, thorough):
     cohort, runs = COHORTS[name], 1000 if thorough else 40
-    # Where a level's threshold moves with the training subjects, its sensitivity really does differ in each run.
-    moves = cohort.knows_levels or (cohort.left_out and len(cohort.levels) < 4)
-    metrics = {
-        key: each for key, each in METRICS.items() if not (moves and key in ("sensitivity", "specificity", "f1"))
-    }
-    rows = simulate(cohort, kind, runs, metrics)
+    rows = simulate(cohort, kind, runs, METRICS)
     truth = rows.groupby(["metric", "level"]).value.transform("mean")
     rows = rows.assign(missed=(truth < rows.low) | (rows.high < truth))
     missed = rows[rows.low.notna()].groupby(["metric", "level"]).missed.mean().groupby("metric").max()
@@ -159,7 +154,8 @@ def test_equal_levels_are_seldom_told_apart_and_intervals_cover_the_truth(name, 
         print(f"\n| {name} | {metric} | {rejected[metric]:.1%} | {1 - missed.get(metric, 0):.1%} |")
     # A reduced run allows for chance: it fails where the full one surely would.
     most_rejected, most_missed = (rate if thorough else binom.ppf(0.999, runs, rate) / runs for rate in (0.07, 0.08))
-    assert set(rejected.index) == {name for name, metric in metrics.items() if metric.kind == kind}
+    untested = () if cohort.folds is None else ("sensitivity", "specificity", "f1")
+    assert set(rejected.index) == {name for name, one in METRICS.items() if one.kind == kind and name not in untested}
     assert p.groupby("metric").size().min() > 0.85 * runs
     assert rejected.max() <= most_rejected
     assert missed.max() <= most_missed
