@@ -68,8 +68,17 @@ class SavedModel(Record):
             return written
         transforms = [written["transform"]] if written["transform"] else []
         shape = ViewShape(tuple(written["kept_regions"]), written["region_names"], written.get("edge_size"))
-        parts = [{**part, "transforms": transforms} for part in written["parts"]]
+        parts = [
+            {**part, "model": _with_old_layers(part["model"]), "transforms": transforms} for part in written["parts"]
+        ]
         return {**written, "parts": parts, "views": [{"name": "", "default": True, "shape": vars(shape)}]}
+
+
+def _with_old_layers(model: dict[str, Any]) -> dict[str, Any]:
+    """A saved model names its preset, and in format 1 two presets of the FNN stood for other layers."""
+    presets = {"he2020-ukb-pairs": [415, 437], "he2020-ukb-fluid": [318, 357]}
+    layers = presets.get(model["options"].get("preset")) if model["plugin"] == "fnn" else None
+    return {**model, "options": {"layers": layers, **model["options"]}} if layers else model
 
 
 _RENAMED_SINCE_FORMAT_1 = {"transform": "view0/transform0", "edge_confounds": "view0/confounds", "witness": REFERENCE}

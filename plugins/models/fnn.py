@@ -1,11 +1,10 @@
 """The fully connected network of He et al. (2020), figure 1."""
 
-from itertools import count, takewhile
 from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from harness import Description, Factories, OneOrMore, Predictor, State, Target, Usage, Workload, hookimpl
+from harness import Description, Factories, OneOrMore, Usage, Workload, hookimpl
 
 from ..references import HE
 from ..wording import listed
@@ -62,12 +61,6 @@ class FNN(InductiveNetwork):
             found += weights.batch_norm(f"norm{number}", units) if self.batch_norm else []
             width = units
         return found + weights.dense("output", width, outputs, len(self.hidden) + 1 == self.l2_layer)
-
-    def restore(self, state: State, targets: tuple[Target, ...], regions: int) -> Predictor:
-        """Use the layers that were saved, because a preset may have other layers in another release."""
-        kernels = takewhile(state.__contains__, (f"dense{number}.kernel" for number in count(1)))
-        saved = self.model_copy(update={"layers": tuple(state[name].shape[-1] for name in kernels), "depth": None})
-        return InductiveNetwork.restore(saved, state, targets, regions)
 
     def working_values(self, workload: Workload) -> int:
         batch = self.ensemble * min(self.batch_size, workload.subjects)

@@ -1,10 +1,14 @@
 """Models that were saved in each format still predict what they did. They were fitted to simulated data."""
 
 import io
+import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from harness.saved.model_files import SavedModel
+from harness_plugins.models.fnn import FNN
 
 SAVED = sorted(Path(__file__).parent.glob("format-*/models/*/*"))
 
@@ -17,3 +21,17 @@ def test_a_saved_model_of_each_format_predicts_what_it_did(study, model):
     assert done.exit_code == 0, done.output
     expected = pd.read_csv(model / "predicted.csv")
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)).iloc[:, :3], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "hidden"),
+    [
+        ({"preset": "he2020-ukb-pairs"}, (415, 437)),
+        ({"preset": "he2020-ukb-fluid", "depth": 2, "l2": 0.1, "l2_layer": 3}, (318, 357)),
+        ({"preset": "he2020-ukb-fluid", "layers": [5]}, (5,)),
+    ],
+)
+def test_an_fnn_of_format_1_has_the_layers_that_its_preset_had_then(options, hidden):
+    written = json.loads((Path(__file__).parent / "format-1/models/classes/fnn/model.json").read_text())
+    written["parts"][0]["model"]["options"] = options
+    assert FNN(**SavedModel.model_validate(written).parts[0].model.options).hidden == hidden

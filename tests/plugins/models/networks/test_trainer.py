@@ -209,13 +209,6 @@ def test_a_restored_network_predicts_the_same_from_numbers_alone(network, holdou
         network.restore(state, holdout.targets, 7)
 
 
-def test_a_saved_fnn_keeps_its_layers_where_its_preset_now_has_others(holdout):
-    short = {"preset": "he2020-ukb-pairs", "epochs": 1, "ensemble": 1}
-    fitted = FNN(**short, layers=[415, 437]).fit(holdout)
-    restored = FNN(**short).restore(fitted.state(), holdout.targets, 6)
-    np.testing.assert_array_equal(*(one.predict(holdout.unlabelled).values for one in (fitted, restored)))
-
-
 def test_the_published_presets_take_the_likelier_class(holdout):
     predicted = FNN(preset="he2020-ukb-sex", epochs=2, ensemble=1).fit(holdout).predict(holdout.connectomes)
     np.testing.assert_array_equal(predicted.values[:, 1], predicted.scores["sex"].argmax(axis=1))
