@@ -38,6 +38,8 @@ def describe_check(checked: Checked) -> Iterator[Block]:
         yield from table(["model", "fits", "cached", "to run", "memory of one worker"], _fits(plan, checked), 1)
         yield from map(Paragraph, _patterns(plan))
     total = sum(checked.fits.values())
+    if any(model.members for model in checked.fits):
+        yield Paragraph("A fit that two models share is counted for both, and runs once.")
     yield Paragraph(f"No faults. {total - sum(checked.cached.values()):,} of {total:,} fits to run.")
 
 

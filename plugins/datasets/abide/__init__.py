@@ -57,7 +57,9 @@ class Abide(TextDataset, SeriesOptions):
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
-        """A view of other files does not inherit the checksum."""
+        """A view of other files does not inherit the checksum, nor does a table of features inherit whom to download."""
+        if "features" in replaced:
+            options = {key: value for key, value in options.items() if key != "quality_checked"}
         if any(replaced[key] != options.get(key) for key in replaced.keys() & _CHOICE_OF_FILES):
             options = {key: value for key, value in options.items() if key != "checksum"}
         return super().options_of_view(options, replaced)
@@ -70,8 +72,13 @@ class Abide(TextDataset, SeriesOptions):
         return Description(name, references=[ABIDE, PCP])
 
     def load(self, request: Request) -> Cohort:
-        if "quality_checked" in self.model_fields_set and not self.download:
-            raise InputError("it chooses whom to download. Remove it, or write download = true.", key="quality_checked")
+        if "quality_checked" in self.model_fields_set and (self.features or not self.download):
+            advice = (
+                "Remove it, and choose subjects with `where`"
+                if self.features
+                else "Remove it, or write download = true"
+            )
+            raise InputError(f"it chooses whose time series to download. {advice}.", key="quality_checked")
         root = self._folder()
         scans, notes = self._download(root, request) if self.download else self._find_scans(root, self._wanted())
         faults = Faults()

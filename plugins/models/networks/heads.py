@@ -50,16 +50,16 @@ class Heads:
 
     def score(self, outputs: Edges, observed: Edges, kind: str) -> float:
         """The mean over members and targets, where higher is better. `outputs` is members x subjects x outputs."""
-        outputs, known = outputs.astype(np.float64), ~np.isnan(observed)
+        predicted, known = outputs.astype(np.float64), ~np.isnan(observed)
         actual, scores = np.where(known, observed, 0).astype(np.float64), []
         # All continuous targets at once, since a GPU would wait for a loop over them in every epoch.
         columns = np.flatnonzero(self._continuous & known.any(axis=0))
         if len(columns):
-            arrays = outputs[:, :, columns], actual[:, columns], known[:, columns]
+            arrays = predicted[:, :, columns], actual[:, columns], known[:, columns]
             scores += list((-_squared_errors(*arrays) if kind == "loss" else _correlations(*arrays)).mean(axis=0))
         for target, span in zip(self.targets, self.spans, strict=True):
             if target.classes and (rows := known[:, span.start]).any():
-                logits, classes = outputs[:, rows, span], actual[rows, span]
+                logits, classes = predicted[:, rows, span], actual[rows, span]
                 if kind == "r-or-accuracy":
                     scores.append(np.mean(logits.argmax(axis=2) == classes.argmax(axis=1)))
                 else:

@@ -156,7 +156,8 @@ def test_a_table_of_features_needs_only_the_phenotypes(host):
     [
         ({"atlas": "schaefer"}, 'atlas: ABIDE has no atlas "schaefer". Choose from "ho", "aal"'),
         ({"strategy": "../x"}, "strategy: ABIDE has no"),
-        ({"download": False, "quality_checked": True}, "quality_checked: it chooses whom to download"),
+        ({"download": False, "quality_checked": True}, "quality_checked: it chooses whose time series to download"),
+        ({"features": "volumes.csv", "quality_checked": True}, "quality_checked: .* choose subjects with `where`"),
     ],
 )
 def test_a_wrong_option_is_refused_before_any_request(host, options, fault):
