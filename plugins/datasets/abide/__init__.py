@@ -57,7 +57,7 @@ class Abide(TextDataset, SeriesOptions):
 
     @classmethod
     def options_of_view(cls, options: Mapping[str, Any], replaced: Mapping[str, Any]) -> dict[str, Any]:
-        """A view of other files does not inherit the checksum, nor does a table of features inherit whom to download."""
+        """A view of other files does not inherit the checksum, nor a table of features `quality_checked`."""
         if "features" in replaced:
             options = {key: value for key, value in options.items() if key != "quality_checked"}
         if any(replaced[key] != options.get(key) for key in replaced.keys() & _CHOICE_OF_FILES):
