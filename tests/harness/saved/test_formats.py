@@ -13,14 +13,21 @@ from harness_plugins.models.fnn import FNN
 SAVED = sorted(Path(__file__).parent.glob("format-*/models/*/*"))
 
 
+def cells(table):
+    """The first three columns. Numbers are numbers, also in a column that they share with classes."""
+    texts = pd.read_csv(io.StringIO(table), header=None, dtype=str, keep_default_na=False).iloc[:, :3].stack()
+    numbers = pd.to_numeric(texts, errors="coerce")
+    return numbers.astype(object).where(numbers.notna(), texts).tolist()
+
+
 @pytest.mark.parametrize("model", SAVED, ids=lambda model: f"{model.parents[2].name}-{model.parent.name}-{model.name}")
 def test_a_saved_model_of_each_format_predicts_what_it_did(study, model):
     kept = model.parents[2]
     study.save(pd.read_csv(kept / "edges.csv").to_numpy(), pd.read_csv(kept / "phenotypes.csv"))
     done = study.command("predict", model, study.write("").file)
     assert done.exit_code == 0, done.output
-    expected = pd.read_csv(model / "predicted.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)).iloc[:, :3], expected, atol=1e-3)
+    found, expected = cells(done.stdout), cells((model / "predicted.csv").read_text())
+    assert found == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
