@@ -26,6 +26,8 @@ _USUAL_NODES = 24
 _TASK_VALUES = 1_200_000
 _BANDED_VALUES = 8_000_000
 _FEWEST_BANDED = 8
+# A large cohort's fold holds three arrays of up to this many kernels' size, in the room that its decomposition took.
+_BANDED_KERNELS = 1.5
 # Leaving subjects out cancels entries as large as 1 / (eigenvalue + λ).
 _WELL_POSED = 1e-6
 
@@ -45,7 +47,8 @@ class _Remaining(NamedTuple):
         rows = self.rows(subjects)
         whitening = _inverse(np.asarray(np.linalg.cholesky(rows.take(subjects, axis=2))))
         factor = rows.mT @ whitening.mT
-        stays = np.ones(rows.shape[2], bool)
+        del rows
+        stays = np.ones(factor.shape[1], bool)
         stays[subjects] = False
         folds, blocks = [], []
         for fold, block in zip(self.folds, self.blocks, strict=True):
@@ -147,7 +150,7 @@ class Blocks:
         y[rows] = np.hstack([problem.y for problem in problems])
         duals = [np.empty((count, len(rows), len(problem.owners))) for problem in problems]
         errors = [[np.empty((count, len(s.validation), len(p.owners))) for s in p.splits] for p in problems]
-        inverses_at, most = self._inverses(y.shape[1])
+        inverses_at, most, threads = self._inverses(y.shape[1])
 
         def solve(some: slice) -> None:
             inverses = inverses_at(some)
@@ -162,7 +165,7 @@ class Blocks:
                 for out, found in zip(own_errors, known.errors(), strict=True):
                     out[some] = found
 
-        side_by_side(solve, even_slices(count, training.threads, most), training.threads)
+        side_by_side(solve, even_slices(count, threads, most), threads)
         for problem, own_duals, own_errors in zip(problems, duals, errors, strict=True):
             everywhere = partial(map, nodes.spread, own_errors)
             yield Path(everywhere, np.ones(len(self.lambdas), bool), partial(self._solution, problem, own_duals))
@@ -173,16 +176,21 @@ class Blocks:
         # Both the columns and the duals sum to 0, so the offset makes the mean fitted value 0.
         return Solution(coefficients, -self.kernel.mean_over(problem.final) @ coefficients * self.intercept)
 
-    def _inverses(self, columns: int) -> tuple[Callable[[slice], Inverses], int]:
-        """P at some nodes, and how many nodes to take at once."""
-        layout, count = self.layout, len(self.spectrum.nodes.lambdas)
+    def _inverses(self, columns: int) -> tuple[Callable[[slice], Inverses], int, int]:
+        """P at some nodes, how many nodes to take at once, and how many such tasks to run side by side."""
+        layout, count, threads = self.layout, len(self.spectrum.nodes.lambdas), self.layout.training.threads
         each = layout.size * max(len(layout.outside), layout.fold_size, columns)
         if (stored := self.stored) is not None:
-            return lambda some: WholeInverses(stored[some]), _TASK_VALUES // each
-        if not _has_bands(count, each):
-            return self.spectrum.factored, _TASK_VALUES // each
-        remembers = layout.shared and storable(layout.candidates * count * layout.size * layout.fold_size)
-        return partial(self.spectrum.banded, remembers=remembers), count
+            return lambda some: WholeInverses(stored[some]), _TASK_VALUES // each, threads
+        blocks = layout.candidates * count * layout.size * layout.fold_size
+        room = int(_BANDED_KERNELS * layout.size**2) if layout.candidates == 1 else 0
+        banded = partial(self.spectrum.banded, remembers=layout.shared and (storable(blocks) or blocks <= room))
+        if _has_bands(count, each):
+            return banded, count, threads
+        if min(count, room // each) >= _FEWEST_BANDED:
+            # These products are large enough for BLAS to spread.
+            return banded, room // each, 1
+        return self.spectrum.factored, _TASK_VALUES // each, threads
 
 
 def _has_bands(nodes: int, values: int) -> bool:

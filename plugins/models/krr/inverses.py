@@ -12,9 +12,11 @@ from harness import Floats, Indices
 from .bands import low_rank_bands
 from .nodes import ROUGH_TOLERANCE, TOLERANCE, Nodes, interpolation_nodes, rough_nodes
 from .refits import centre
+from .threads import even_slices
 
 # Of a long sum of products in float32, relative to its largest terms.
 _FLOAT32_ERROR = 3e-8
+_TERM_VALUES = 32_000_000
 
 
 class Inverses(Protocol):
@@ -147,11 +149,16 @@ class BandedInverses:
 
     def _mixed(self, left: NDArray[Any], right: NDArray[Any], plain: Floats) -> Floats:
         """`left` diag(1 / (s + λ)) `right`', given `plain` = `left` `right`'."""
-        terms, stop = np.empty((self._mixing.shape[1], plain.size), left.dtype), 0
+        mixed: Floats = np.multiply.outer(self._least_gains, plain)
+        for rows in even_slices(len(left), 1, _TERM_VALUES // (self._mixing.shape[1] * len(right))):
+            mixed[:, rows] += (self._mixing @ self._terms(left[rows], right)).reshape(len(mixed), -1, len(right))
+        return mixed
+
+    def _terms(self, left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+        """`left` diag(b) `right`' for each basis vector b, as one row."""
+        terms, stop = np.empty((self._mixing.shape[1], len(left) * len(right)), left.dtype), 0
         for span, basis in self._bases:
             start, stop = stop, stop + len(basis)
             scaled = (left[:, span] * basis[:, None]).reshape(-1, basis.shape[1])
             np.matmul(scaled, right[:, span].T, out=terms[start:stop].reshape(len(scaled), -1))
-        mixed: Floats = np.multiply.outer(self._least_gains, plain)
-        mixed += (self._mixing @ terms).reshape(mixed.shape)
-        return mixed
+        return terms

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from harness import Connectomes, InnerSplit, InputError, Target, Training, Workload, missing_patterns
 from harness_plugins.models.classes import best_threshold
-from harness_plugins.models.krr import KRR, LAMBDAS, blocks
+from harness_plugins.models.krr import KRR, LAMBDAS, blocks, inverses
 from harness_plugins.models.krr.bands import low_rank_bands
 from harness_plugins.models.krr.blocks import Blocks, Layout
 from harness_plugins.models.krr.inverses import Spectrum
@@ -112,11 +112,12 @@ def assert_fit_equals_nested_refits(model, training, test):
         np.testing.assert_allclose(predicted[:, target], expected[:, 0], rtol=0, atol=1e-6 * np.nanstd(y))
 
 
-@pytest.fixture(params=["stored", "banded", "factored", "unshared", "refits"])
+@pytest.fixture(params=["stored", "banded", "banded in parts", "factored", "unshared", "refits"])
 def solver(request, monkeypatch):
-    if request.param == "factored":
+    if request.param in ("banded in parts", "factored"):
         monkeypatch.setattr(blocks, "_BANDED_VALUES", 0)
-    monkeypatch.setattr(blocks, "_FEWEST_BANDED", 0)
+        monkeypatch.setattr(inverses, "_TERM_VALUES", 5_000)
+    monkeypatch.setattr(blocks, "_FEWEST_BANDED", 1_000 if request.param == "factored" else 1)
     return request.param
 
 
