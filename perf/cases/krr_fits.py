@@ -10,7 +10,7 @@ import numpy as np
 from harness import Connectomes, Edges, Floats, Indices, InnerSplit, Request, Target, Training
 from harness_plugins.datasets.simulated import Simulated
 from harness_plugins.models.krr import KRR, LAMBDAS
-from tests.oracles.krr import ridge_cv
+from tests.oracles.krr import Fold, himalaya_fold, ridge_cv
 
 from ..measure import Case, Setting, Timed
 
@@ -46,6 +46,26 @@ def _nested(setting: Setting) -> Timed:
         seconds.append(time.perf_counter() - start)
     rest = (_FOLDS - _TIMED_FOLDS) * seconds[-1]
     return Timed(sum(seconds) + rest, note=f"{_TIMED_FOLDS} of {_FOLDS} folds timed, and the last scaled")
+
+
+def _himalaya(setting: Setting) -> Timed:
+    """A fold costs a refit and its inner splits, which cost alike. So it is timed with one split, and with two."""
+    import himalaya.kernel_ridge  # noqa: F401
+
+    edges, y = _load(setting)
+    folds, marks = np.arange(len(y)) % _FOLDS, [time.perf_counter()]
+    kernel = np.corrcoef(edges, dtype=edges.dtype).astype(float)
+    del edges
+    marks.append(time.perf_counter())
+    train, test = np.flatnonzero(folds), np.flatnonzero(folds == 0)
+    splits = [(np.flatnonzero(folds[train] != k), np.flatnonzero(folds[train] == k)) for k in (1, 2)]
+    for count in (1, 2):
+        # With every λ at once it needs over 24 GB.
+        himalaya_fold(kernel, Fold(train, y[train], splits[:count], test), LAMBDAS, n_alphas_batch=5)
+        marks.append(time.perf_counter())
+    once, one, two = np.diff(marks)
+    seconds = once + _FOLDS * (one + (_FOLDS - 2) * max(two - one, 0))
+    return Timed(float(seconds), note=f"himalaya: 2 of a fold's {_FOLDS - 1} inner splits timed, and scaled")
 
 
 def _validation_split(setting: Setting) -> tuple[Edges, Floats, InnerSplit]:
@@ -94,8 +114,10 @@ CASES = [
     ),
     Case(
         "KRR, 9,530 x 419, nested, the fits",
-        "under 12 GB",
+        "80x; under 12 GB",
         _nested,
+        _himalaya,
+        "himalaya KernelRidgeCV",
         prepare=partial(_draw, preset="hcp", subjects=9_530),
         rounds=1,
     ),

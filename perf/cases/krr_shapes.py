@@ -145,11 +145,11 @@ def _case(name: str, shape: Shape, target: str = "2x", *, primal: bool = False) 
 _MIDDLING = {"subjects": 900, "regions": 100}
 
 CASES = [
-    _case("HCP-size, nested, 38 λ", Shape({"preset": "hcp"}, NESTED, 3, rounds=3), "15x, aim for 25x; under 1.5 GB"),
+    _case("HCP-size, nested, 38 λ", Shape({"preset": "hcp"}, NESTED, 3, rounds=3), "25x; under 1.5 GB"),
     _case("100 x 1,000", Shape({"subjects": 100, "regions": 1_000}, timed_folds=10, rounds=5)),
     _case("30,000 x 100, holdout", Shape({"subjects": 30_000, "regions": 100, "targets": 1}, HOLDOUT), primal=True),
-    _case("900 x 100, 2,000 targets", Shape({**_MIDDLING, "targets": 2_000}, timed_folds=1)),
-    _case("400 x 100, leave-one-out", Shape({"subjects": 400, "regions": 100}, "split = { folds = 400 }", 20)),
+    _case("900 x 100, 2,000 targets", Shape({**_MIDDLING, "targets": 2_000}, timed_folds=1), "5x"),
+    _case("400 x 100, leave-one-out", Shape({"subjects": 400, "regions": 100}, "split = { folds = 400 }", 20), "20x"),
     _case("900 x 100, 20 repeats", Shape(_MIDDLING, "split = { repeats = 20 }", 5)),
     _case("900 x 100, class targets", Shape({**_MIDDLING, "columns": ("diagnosis", "sex")}, timed_folds=5)),
     _case("900 x 100, 20 targets, 10% missing", Shape({**_MIDDLING, "targets": 20, "missing": 0.1}, "", 1, 4)),

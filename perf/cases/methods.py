@@ -1,7 +1,6 @@
 """CPM against a loop over targets, and the tangent space against nilearn. Each times one fold."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -55,25 +54,20 @@ def _abide(setting: Setting) -> tuple[Connectomes, Connectomes]:
     return cohort[np.arange(len(cohort)) % 10 > 0], cohort
 
 
-def _hcp_fold(setting: Setting) -> tuple[Connectomes, Connectomes]:
-    cohort, _, train = _hcp_size(setting)
-    return cohort[:train], cohort
-
-
-def _tangent(read: Callable[[Setting], tuple[Connectomes, Connectomes]], setting: Setting) -> Timed:
+def _tangent(setting: Setting) -> Timed:
     import scipy.linalg  # noqa: F401  (neither side's imports are timed)
 
-    train, cohort = read(setting)
+    train, cohort = _abide(setting)
     start, tangent = time.perf_counter(), Tangent()
     tangent.check(cohort)
     features = tangent.apply(tangent.estimate(train), cohort)
     return Timed(time.perf_counter() - start, features)
 
 
-def _nilearn(read: Callable[[Setting], tuple[Connectomes, Connectomes]], setting: Setting) -> Timed:
+def _nilearn(setting: Setting) -> Timed:
     from tests.oracles.methods import nilearn_tangent
 
-    train, cohort = (connectomes.matrices for connectomes in read(setting))
+    train, cohort = (connectomes.matrices for connectomes in _abide(setting))
     start = time.perf_counter()
     features = nilearn_tangent(train, cohort)
     return Timed(time.perf_counter() - start, features)
@@ -91,19 +85,10 @@ CASES = [
     Case(
         "tangent, one fold of ABIDE",
         "2x",
-        partial(_tangent, _abide),
-        partial(_nilearn, _abide),
+        _tangent,
+        _nilearn,
         "nilearn",
         agree=partial(np.testing.assert_allclose, rtol=0, atol=1e-4),
         needs_data=True,
-    ),
-    Case(
-        "tangent, one of the 20 folds of a simulated HCP-size cohort",
-        "6x",
-        partial(_tangent, _hcp_fold),
-        partial(_nilearn, _hcp_fold),
-        "nilearn",
-        agree=partial(np.testing.assert_allclose, rtol=0, atol=1e-4),
-        rounds=1,
     ),
 ]

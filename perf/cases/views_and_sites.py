@@ -1,15 +1,16 @@
-"""A search over several views, and combat, through the whole command, against a user's script for the same folds."""
+"""Several views, combat and tangent, through the whole command, against a user's script for the same folds."""
 
 import importlib
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from harness import Floats
+from harness import Connectomes, Floats
 from harness_plugins.models.krr import KRR, LAMBDAS
 from harness_plugins.models.krr.mixtures import searched_weights
 from tests.inputs.abide import PHENOTYPES, abide_options, read_abide
@@ -117,6 +118,28 @@ def _agree_after_combat(ours: Answer, theirs: tuple[Answer, Answer]) -> None:
     np.testing.assert_array_less(0.85, np.corrcoef([ours[key] for key in timed], list(timed.values()))[0, 1])
 
 
+def _our_tangent(setting: Setting) -> Timed:
+    keys = f"split = {{ folds = {3 if setting.small else 20} }}"
+    return Timed(bench("cohort", keys, setting, '[models.krr]\ntransform = "tangent"').seconds, _predictions(setting))
+
+
+def _tangent_script(setting: Setting) -> Timed:
+    from tests.oracles.methods import nilearn_tangent
+
+    plan, seconds = plan_of_run(setting), _import_seconds("pandas", "nilearn.connectome", "himalaya.kernel_ridge")
+    matrices = Connectomes.of(np.load(setting.folder / "cohort.npy")).matrices
+
+    def predict(fold: Fold) -> Floats:
+        return himalaya_fold(np.corrcoef(nilearn_tangent(matrices[fold.train], matrices)), fold, LAMBDAS)
+
+    fits, answer = _run_folds(plan, plan.folds.all[:1], predict)
+    return Timed(seconds + fits, answer, f"nilearn and himalaya: 1 of {len(plan.folds.all)} folds timed, and scaled")
+
+
+def _agree_after_tangent(ours: Answer, theirs: Answer) -> None:
+    np.testing.assert_allclose([ours[key] for key in theirs], list(theirs.values()), rtol=1e-3, atol=1e-3)
+
+
 CASES = [
     Case(
         "multi-kernel KRR, 900 subjects, 3 views, 10 targets, 10 folds, 20 weight vectors, whole command",
@@ -138,5 +161,15 @@ CASES = [
         _write_abide,
         rounds=2,
         needs_data=True,
+    ),
+    Case(
+        "tangent and KRR, HCP-size, whole command",
+        "6x",
+        _our_tangent,
+        _tangent_script,
+        "nilearn and himalaya",
+        _agree_after_tangent,
+        partial(write_cohort, "cohort", preset="hcp"),
+        rounds=1,
     ),
 ]

@@ -62,13 +62,13 @@ def nested_refits(
     return best, mean + refit(kernel, y - mean, final, test, best, intercept)
 
 
-def himalaya_fold(kernel: Floats, fold: Fold, lambdas: Sequence[float]) -> Floats:
+def himalaya_fold(kernel: Floats, fold: Fold, lambdas: Sequence[float], **solver: int) -> Floats:
     """Test subjects x targets, from the cohort's kernel. It takes no missing value."""
     from himalaya.kernel_ridge import KernelRidgeCV
     from himalaya.scoring import l2_neg_loss
 
     # himalaya averages the folds' mean errors. Their sums give the pooled error that we select by.
-    pooled = {"score_func": lambda observed, fitted: len(observed) * l2_neg_loss(observed, fitted)}
+    pooled = {"score_func": lambda observed, fitted: len(observed) * l2_neg_loss(observed, fitted), **solver}
     model = KernelRidgeCV(lambdas, kernel="precomputed", fit_intercept=True, cv=fold.splits, solver_params=pooled)
     model.fit(kernel[np.ix_(fold.train, fold.train)], fold.y)
     return np.asarray(model.predict(kernel[np.ix_(fold.test, fold.train)]))
