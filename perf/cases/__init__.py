@@ -9,4 +9,4 @@ SECTIONS = {
     "Loading": ("loading", "datasets"),
     "Scoring and the page": ("scoring", "page", "export"),
 }
-"""The headings of docs/speed.md, and their modules."""
+"""The headings of the printed tables, and their modules."""
