@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor, StackingClassifier, StackingRegressor, VotingRegressor
@@ -105,6 +107,7 @@ def test_one_cv_that_the_groups_cannot_reach_is_refused_at_any_depth(estimator):
         fit_by_groups(estimator, EDGES, SCORE, np.arange(90) // 3, seed=0)
 
 
+@pytest.mark.skipif(Version(sklearn.__version__) < Version("1.9"), reason="with earlier versions this is refused")
 def test_the_groups_reach_a_cv_within_a_transformer_within_a_search():
     search = GridSearchCV(make_pipeline(SelectFromModel(LassoCV()), Ridge()), {"ridge__alpha": [0.1]})
     fit_by_groups(search, EDGES, SCORE, np.arange(90) // 3, seed=0)

@@ -100,8 +100,9 @@ def test_float32_arrays_are_neither_copied_nor_changed(truth):
     pairs = [
         (arrays(edges, edge_order="tril").edges, edges),
         (arrays(series, time_axis="rows", volumes=20, with_series=True).timeseries[3], series),
-        (arrays(pd.DataFrame(edges, copy=False)).edges, edges),
     ]
+    if not pd.__version__.startswith("2."):  # There a table's values are copied.
+        pairs.append((arrays(pd.DataFrame(edges, copy=False)).edges, edges))
     for found, given_array in pairs:
         assert np.shares_memory(found, given_array)
         assert (found.flags.writeable, given_array.flags.writeable) == (False, True)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import linalg
 
 from harness import Connectomes, InputError
 from harness_plugins.transforms.tangent import Tangent
@@ -35,7 +34,7 @@ def test_the_mean_settles_where_matrices_are_nearly_singular_and_far_apart():
     cohort = Connectomes.of(correlations(12, 15, times=8))
     whitening = Tangent(shrinkage=1e-3).estimate(cohort)["whitening"]
     shrunk = 0.999 * cohort.matrices.astype(float) + np.eye(15)
-    values, vectors = linalg.eigh(whitening @ shrunk @ whitening)
+    values, vectors = np.linalg.eigh(whitening @ shrunk @ whitening)
     assert abs(np.mean(vectors * np.log(values)[:, None] @ vectors.mT, axis=0)).max() < 1e-3
 
 
